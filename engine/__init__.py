@@ -1,0 +1,23 @@
+"""MeshFlow's engine: a point cloud or a dense mesh in, a low-poly mesh out. Needs no Blender."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import MeshFlowError
+
+if TYPE_CHECKING:
+    from .files.read import read_shape
+    from .mesh import Mesh
+    from .pipeline import Engine
+    from .shape import Shape
+
+__all__ = ["Engine", "Mesh", "MeshFlowError", "Shape", "read_shape"]
+
+# Imported on first use: enabling the add-on and `--help` must not wait for torch, or need it.
+_MODULES = {"Engine": ".pipeline", "Mesh": ".mesh", "Shape": ".shape", "read_shape": ".files.read"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)

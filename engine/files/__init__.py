@@ -1,0 +1,1 @@
+"""Reads shapes from files, and writes meshes to them."""

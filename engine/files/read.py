@@ -1,0 +1,58 @@
+"""Reads a shape from a file, by its suffix."""
+
+import io
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from ..errors import MeshFlowError, first_line
+from ..limits import MAX_FILE_BYTES
+from ..shape import Shape
+from .obj import read_obj
+from .ply import read_ply
+from .text_cloud import read_text_cloud
+
+
+def read_shape(path: str | os.PathLike[str]) -> Shape:
+    """A point cloud or a mesh, with its coordinates exactly as the file has them."""
+    path = Path(path)
+    try:
+        size = path.stat().st_size
+        if path.is_dir():
+            raise MeshFlowError("it is a folder")
+        if path.suffix.lower() not in READERS:
+            raise MeshFlowError(f"the file types that can be read are {', '.join(READERS)}")
+        if size == 0:
+            raise MeshFlowError("the file is empty")
+        if size > MAX_FILE_BYTES:
+            raise MeshFlowError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
+        return READERS[path.suffix.lower()](path)
+    except (OSError, MeshFlowError) as error:
+        raise _refusal(path, first_line(error)) from error
+    except Exception as error:  # Parsers meet a damaged file with errors of every type.
+        reason = f"it is not a valid {path.suffix} file ({first_line(error)})"
+        raise _refusal(path, reason) from error
+
+
+def _refusal(path: Path, reason: str) -> MeshFlowError:
+    return MeshFlowError(f"Cannot read {str(path)!r}: {reason.rstrip('.')}.")
+
+
+def _read_scene(path: Path) -> Shape:
+    import trimesh  # Slow to import, and other formats do without.
+
+    # Given only bytes, the loader cannot follow the file's references to other files.
+    data, kind = io.BytesIO(path.read_bytes()), path.suffix[1:].lower()
+    mesh = trimesh.load_mesh(data, file_type=kind, process=False, skip_materials=True)
+    if not len(mesh.faces):
+        raise MeshFlowError("it has no faces")
+    return Shape(mesh.vertices, faces=mesh.faces)
+
+
+READERS: dict[str, Callable[[Path], Shape]] = {
+    ".ply": read_ply,
+    ".obj": read_obj,
+    ".stl": _read_scene,
+    ".glb": _read_scene,
+    **dict.fromkeys((".xyz", ".pts", ".csv", ".txt"), read_text_cloud),
+}

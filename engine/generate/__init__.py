@@ -1,0 +1,1 @@
+"""The networks: from a prepared cloud to proposed vertices and scored edges."""

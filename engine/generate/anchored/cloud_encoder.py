@@ -1,0 +1,43 @@
+"""Describes the cloud around each slot, for the flow and the decoder to read."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .config import AnchoredConfig
+from .layers import Transformer, Waves, mlp
+
+POINT_FEATURES = 16
+
+
+class CloudEncoder(nn.Module):
+    """A small PointNet over each slot's near and far neighbours, then attention across slots."""
+
+    def __init__(self, config: AnchoredConfig) -> None:
+        super().__init__()
+        self.near_neighbours = config.near_neighbours
+        self.near = mlp(POINT_FEATURES, config.patch_hidden_width, config.near_width)
+        self.far = mlp(POINT_FEATURES, config.patch_hidden_width, config.far_width)
+        pooled_width = 2 * (config.near_width + config.far_width + config.position_waves) + 3
+        self.mix = mlp(pooled_width, config.width, config.width)
+        self.waves = Waves(config.position_waves)
+        self.transformer = Transformer(config, config.cloud_depth, condition_width=1)
+
+    def forward(self, patches: Tensor, anchors: Tensor) -> Tensor:
+        """(b, s, neighbours, 6) points and normals, zero if unknown, to a (b, s, w) context."""
+        offset, normal = patches[..., :3] - anchors[:, :, None], patches[..., 3:]
+        height = 3 * (offset * normal).sum(-1, keepdim=True)
+        products = [2 * x * x.roll(1, -1) for x in (normal, offset)]
+        features = torch.cat(
+            [2 * offset, normal, normal * height, products[0], height, products[1]], -1
+        )
+        near = _pool(self.near(features[:, :, : self.near_neighbours]))
+        far = _pool(self.far(features[:, :, self.near_neighbours :]))
+        tokens = self.mix(torch.cat([near, far, 0.3 * self.waves(anchors), anchors / 10], -1))
+        has_normals = (normal != 0).flatten(1).any(1, keepdim=True).float()
+        return self.transformer(tokens, has_normals, anchors, anchors)
+
+
+def _pool(features: Tensor) -> Tensor:
+    features = F.gelu(features)
+    return torch.cat([features.amax(2), 2 * features.mean(2)], -1)

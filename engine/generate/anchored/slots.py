@@ -1,0 +1,59 @@
+"""Places slots on the cloud, and finds the points that each one sees."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...geometry import Floats, Indices, dot
+from ...prepare.cloud import Cloud
+from ...prepare.normals import local_planes
+from .config import AnchoredConfig
+
+CANDIDATES_PER_SLOT = 4
+FAR_POINTS_PER_SLOT = 2
+PLANE_NEIGHBOURS = 14
+STRAY_DISTANCE = 2.5  # Times the usual distance to a point's sixth neighbour.
+
+
+class Slots(NamedTuple):
+    anchors: Indices  # (s,) cloud points
+    patches: Indices  # (s, near + far) cloud points
+
+
+def place_slots(cloud: Cloud, count: int, config: AnchoredConfig) -> Slots:
+    """Spreads slots over position and normal, so they gather where artists put vertices."""
+    points = cloud.points
+    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    pool = np.arange(min(len(points), CANDIDATES_PER_SLOT * count))
+    if cloud.normals is None:
+        distance, near = tree.query(points[pool], PLANE_NEIGHBOURS, workers=-1)
+        pool = pool[distance[:, 6] < STRAY_DISTANCE * np.median(distance[:, 6])]
+        direction = 0.9 * _without_sign(local_planes(points[near[pool]]))
+    else:
+        direction = 1.3 * cloud.normals[pool]
+    anchors = pool[farthest_points(np.hstack([points[pool], direction]), count)]
+
+    sparse_tree = KDTree(points[: FAR_POINTS_PER_SLOT * count])
+    near = tree.query(points[anchors], config.near_neighbours)[1]
+    far = sparse_tree.query(points[anchors], config.far_neighbours)[1]
+    return Slots(anchors, np.column_stack([near, far]))
+
+
+def _without_sign(normals: Floats) -> Floats:
+    """The entries of n·nᵀ, which are the same for n and -n."""
+    return np.hstack([normals**2, 1.4 * normals * np.roll(normals, 1, axis=1)])
+
+
+def farthest_points(features: Floats, count: int) -> Indices:
+    """Picks `count` rows, each as far as possible from those before it."""
+    # |x - c|² = (x, |x|², 1)·(-2c, 1, |c|²): one small matrix product for each pick.
+    square, one = dot(features, features), np.ones(len(features))
+    left = np.vstack([features.T, square, one]).copy(order="C")
+    right = np.column_stack([-2 * features, one, square])
+    nearest = np.full(len(features), np.inf)
+    chosen = np.zeros(count, np.int64)
+    for index in range(1, count):
+        np.minimum(nearest, right[chosen[index - 1]] @ left, out=nearest)
+        chosen[index] = nearest.argmax()
+    return chosen

@@ -1,0 +1,77 @@
+"""Array helpers for triangle meshes: vertices are (v, 3) floats and faces (f, 3) indices."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+
+def dot(a: Floats, b: Floats) -> Floats:
+    return np.einsum("...k,...k->...", a, b)
+
+
+def length(vectors: Floats) -> Floats:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def unit(vectors: Floats) -> Floats:
+    """Zero vectors stay zero."""
+    return vectors / np.maximum(length(vectors), 1e-30)[..., None]
+
+
+def face_cross(vertices: Floats, faces: Indices) -> Floats:
+    """Each face's normal, twice as long as the face's area."""
+    a, b, c = vertices[faces.T]
+    return np.cross(b - a, c - a)
+
+
+def points_on_faces(vertices: Floats, faces: Indices, weights: Floats) -> Floats:
+    """One point on each face, from (f, 3) barycentric weights."""
+    return np.einsum("fc,fck->fk", weights, vertices[faces])
+
+
+def sum_rows(rows: Floats, groups: Indices, count: int) -> Floats:
+    """Add up (n, k) rows by group number, giving (count, k)."""
+    return np.column_stack([np.bincount(groups, column, count) for column in rows.T])
+
+
+def half_edges(faces: Indices) -> tuple[Indices, Indices]:
+    """Start and end of every face's sides. Half-edge h belongs to face h // 3."""
+    return faces.ravel(), np.roll(faces, -1, axis=1).ravel()
+
+
+def edge_keys(start: Indices, end: Indices) -> Indices:
+    """One integer for each directed edge, to sort and search by."""
+    return start.astype(np.int64) << 32 | end
+
+
+def twin_half_edges(faces: Indices) -> Indices:
+    """For each half-edge, the one that runs the other way, or -1 on a border."""
+    start, end = half_edges(faces)
+    key, wanted = edge_keys(start, end), edge_keys(end, start)
+    order = np.argsort(key)
+    twin = order[np.searchsorted(key[order], wanted) % max(len(key), 1)]
+    return np.where(key[twin] == wanted, twin, -1)
+
+
+def vertices_of(faces: Indices, count: int) -> Mask:
+    """Which of `count` vertices the faces use."""
+    used = np.zeros(count, bool)
+    used[faces] = True
+    return used
+
+
+def border_vertices(faces: Indices, count: int) -> Mask:
+    return vertices_of(faces.ravel()[twin_half_edges(faces) < 0], count)
+
+
+def vertex_parts(faces: Indices, count: int) -> Indices:
+    """Numbers the connected parts of a mesh from 0, and gives each vertex its part's number."""
+    links = sparse.coo_array((np.ones(faces.size), half_edges(faces)), shape=(count, count))
+    return connected_components(links, directed=False)[1]
