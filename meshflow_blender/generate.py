@@ -1,0 +1,81 @@
+"""The Generate Mesh operator."""
+
+import time
+from typing import ClassVar
+
+import bpy
+
+from ..engine import MeshFlowError
+from . import runtime, settings
+from .selection import obstacle, selected_sources
+
+
+class MESHFLOW_OT_generate(bpy.types.Operator):
+    """Make a new low-poly mesh from each selected point cloud or dense mesh"""
+
+    bl_idname = "meshflow.generate"
+    bl_label = "Generate Mesh"
+    bl_options: ClassVar = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        if reason := obstacle(context):
+            cls.poll_message_set(reason)
+        return reason is None
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        for name in settings.ALL:
+            # A "ghost" is a value that Blender remembers from the previous run.
+            if not self.properties.is_property_set(name, ghost=False):
+                setattr(self, name, getattr(*settings.locate(context, name)))
+        runtime.last_run.clear()
+        context.window_manager.progress_begin(0, 1)
+        try:
+            self._generate(context)
+        except MeshFlowError as error:
+            self._tell("ERROR", str(error))
+            return {"CANCELLED"}
+        finally:
+            context.window_manager.progress_end()
+        return {"FINISHED"}
+
+    def _generate(self, context: bpy.types.Context) -> None:
+        engine = runtime.engine_on(self.device.lower())
+        # These need the engine's libraries, and the add-on must enable without them.
+        from .frame import Frame
+        from .result import add_result
+        from .source import read_source
+
+        start, depsgraph, made = time.perf_counter(), context.evaluated_depsgraph_get(), []
+        for source in selected_sources(context):
+            try:
+                frame = Frame(source.evaluated_get(depsgraph))
+                mesh = engine.generate(
+                    read_source(source, frame, depsgraph),
+                    vertices=self.vertices,
+                    seed=self.seed,
+                    progress=lambda done, _: context.window_manager.progress_update(done),
+                )
+            except MeshFlowError as error:
+                raise MeshFlowError(f"{source.name}: {error}") from error
+            made.append((source, frame, mesh))
+
+        # The scene changes only now, so that a failure leaves it as it was.
+        for item in context.selected_objects:
+            item.select_set(False)
+        for source, frame, mesh in made:
+            result = add_result(context, source, frame, mesh, self.custom_normals)
+            result.select_set(True)
+            context.view_layer.objects.active = result
+            for warning in mesh.warnings:
+                self._tell("WARNING", f"{source.name}: {warning}")
+        vertices = sum(len(mesh.vertices) for *_, mesh in made)
+        seconds = time.perf_counter() - start
+        self._tell("INFO", f"{vertices} vertices in {seconds:.1f} s on {engine.device}")
+
+    def _tell(self, level: str, message: str) -> None:
+        self.report({level}, message)
+        runtime.last_run.append((message, "CHECKMARK" if level == "INFO" else "ERROR"))
+
+
+MESHFLOW_OT_generate.__annotations__ = dict(settings.ALL)
