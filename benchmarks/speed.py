@@ -1,0 +1,105 @@
+"""Times generation of each file through the library, the Blender operator and the command line.
+
+    python benchmarks/speed.py scan.ply [more files] --vertices 500
+
+With no files it uses the demo's scan. Each measurement has a process of its own.
+"""
+
+import argparse
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+import meshflow_addon
+from meshflow_addon.engine import read_shape
+from meshflow_addon.install.example import duck_scan
+
+REPEATS = 5
+
+
+def warm_seconds(run: Callable[[int], object]) -> str:
+    seconds = []
+    for seed in range(1 + REPEATS):
+        start = time.perf_counter()
+        run(seed)
+        seconds.append(time.perf_counter() - start)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    gigabytes = peak / 1e9 * (1 if sys.platform == "darwin" else 1024)
+    return f"{statistics.median(seconds[1:]):.2f} s, {gigabytes:.2f} GB"
+
+
+def library(path: Path, vertices: int) -> str:
+    from meshflow_addon.engine import Engine
+
+    engine, shape = Engine.load(), read_shape(path)
+    return warm_seconds(lambda seed: engine.generate(shape, vertices=vertices, seed=seed))
+
+
+def operator(path: Path, vertices: int) -> str:
+    import bpy
+
+    bpy.ops.wm.read_homefile(use_empty=True)
+    meshflow_addon.register()
+    shape, data = read_shape(path), bpy.data.meshes.new("Source")
+    data.vertices.add(len(shape.points))
+    data.attributes["position"].data.foreach_set("vector", shape.points.astype("f").ravel())
+    if shape.faces is not None:
+        data.loops.add(shape.faces.size)
+        data.loops.foreach_set("vertex_index", shape.faces.astype("i").ravel())
+        data.polygons.add(len(shape.faces))
+        data.polygons.foreach_set("loop_start", np.arange(0, shape.faces.size, 3, dtype="i"))
+        data.update(calc_edges=True)
+    elif shape.normals is not None:
+        normals = data.attributes.new("normal", "FLOAT_VECTOR", "POINT")
+        normals.data.foreach_set("vector", shape.normals.astype("f").ravel())
+    source = bpy.data.objects.new("Source", data)
+    bpy.context.collection.objects.link(source)
+
+    def click(seed: int) -> None:
+        bpy.ops.object.select_all(action="DESELECT")
+        source.select_set(True)
+        bpy.ops.meshflow.generate(vertices=vertices, seed=seed)
+
+    try:
+        return warm_seconds(click)
+    finally:
+        meshflow_addon.unregister()
+
+
+def command_line(path: Path, vertices: int) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        options = [str(path), "-o", f"{scratch}/out.glb", "--vertices", str(vertices)]
+        command = [sys.executable, "-m", "meshflow_addon.engine", "generate", *options]
+        start = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True)
+        return f"{time.perf_counter() - start:.2f} s"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", type=Path, nargs="*")
+    parser.add_argument("--vertices", type=int, default=500)
+    options = parser.parse_args()
+    rows = ["| Input | Library, warm | Operator, warm | Command line, cold |", "|---|--:|--:|--:|"]
+    pool = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
+    with pool, tempfile.TemporaryDirectory() as scratch:
+        example = Path(scratch, "duck.xyz")
+        np.savetxt(example, duck_scan())
+        for path in options.files or [example]:
+            ways = library, operator, command_line
+            cells = [pool.submit(way, path, options.vertices).result() for way in ways]
+            rows.append(f"| {path.name} | {' | '.join(cells)} |")
+    print(*rows, sep="\n")
+
+
+if __name__ == "__main__":
+    main()

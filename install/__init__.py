@@ -1,0 +1,1 @@
+"""Sets up a checkout, and runs its demo and its checks. Needs only Python to start."""

@@ -1,0 +1,40 @@
+"""`python -m install demo` and `python -m install test`."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+from .checks import run_checks
+from .environment import CHECKOUT, SetupError, prepare_environment
+from .system_libraries import ensure_system_libraries
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m install", description="Each command first sets up .venv in the checkout."
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    demo = commands.add_parser("demo", help="mesh an example through Blender, and render it")
+    demo.add_argument("-o", "--output", type=Path, default=CHECKOUT / "demo", metavar="FOLDER")
+    commands.add_parser("test", help="run ruff, mypy and pytest")
+    options = parser.parse_args()
+    try:
+        ensure_system_libraries()
+        python = prepare_environment()
+        if options.command == "demo":
+            command = [str(python), "-m", "install.demo", str(options.output.resolve())]
+            subprocess.run(command, cwd=CHECKOUT, check=True)
+        else:
+            run_checks(python)
+    except (SetupError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+        print(f"error: this failed: {' '.join(map(str, error.cmd))}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

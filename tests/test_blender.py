@@ -1,0 +1,215 @@
+"""The operator, in the real bpy module."""
+
+import bpy
+import numpy as np
+import pytest
+import trimesh
+
+import meshflow_addon
+
+from shapes import assert_solid_like, box, lump, sample
+
+TRUTH = lump(0)
+
+
+@pytest.fixture(autouse=True)
+def empty_scene():
+    meshflow_addon.register()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    yield
+    meshflow_addon.unregister()
+
+
+def add(vertices, faces=(), name="Scan"):
+    data = bpy.data.meshes.new(name)
+    data.from_pydata(np.asarray(vertices).tolist(), [], np.asarray(faces).tolist())
+    item = bpy.data.objects.new(name, data)
+    bpy.context.collection.objects.link(item)
+    item.select_set(True)
+    bpy.context.view_layer.objects.active = item
+    return item
+
+
+def add_nodes(item, *kinds):
+    tree = bpy.data.node_groups.new("Nodes", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    nodes = [tree.nodes.new(kind) for kind in ("NodeGroupInput", *kinds, "NodeGroupOutput")]
+    for index in range(len(kinds) + 1):
+        tree.links.new(nodes[index].outputs[0], nodes[index + 1].inputs[0])
+    item.modifiers.new("Nodes", "NODES").node_group = tree
+    return nodes[1:-1]
+
+
+def in_world(item):
+    bpy.context.view_layer.update()
+    mesh = trimesh.Trimesh(
+        [vertex.co for vertex in item.data.vertices],
+        [face.vertices[:] for face in item.data.polygons],
+        process=False,
+    )
+    return mesh.apply_transform(
+        np.array(item.matrix_world)
+    )  # Rewinds mirrored faces, as Blender does.
+
+
+def generate(**options):
+    before = set(bpy.data.objects)
+    assert bpy.ops.meshflow.generate(**options) == {"FINISHED"}
+    result = bpy.context.active_object
+    assert set(bpy.context.selected_objects) == set(bpy.data.objects) - before
+    assert result.select_get()
+    assert not result.data.validate()
+    return result
+
+
+def test_loose_vertices_become_a_mesh_and_stay_untouched():
+    points = sample(TRUTH)[0].astype(np.float32)
+    source = add(points, name="héros/01.ply")
+    result = generate(vertices=200, seed=0)
+    assert_solid_like(in_world(result), TRUTH)
+    assert len(result.data.vertices) <= 200
+    assert result.name == "héros/01.ply MeshFlow"
+    assert not result.data.has_custom_normals
+    assert np.array_equal([vertex.co for vertex in source.data.vertices], points)
+    assert not source.data.polygons
+    assert source.visible_get()
+
+
+@pytest.mark.parametrize("kind", ["vertices", "nodes", "point cloud"])
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_normal_attribute_decides_which_way_a_sheet_faces(kind, side):
+    points, normals = sample(TRUTH, 8000)
+    top = points[:, 2] > 0.2
+    source = add(points[top])
+    attribute = source.data.attributes.new("normal", "FLOAT_VECTOR", "POINT")
+    attribute.data.foreach_set("vector", side * normals[top].ravel())
+    source.scale = 1, 1, -1.5
+    if kind == "nodes":
+        add_nodes(source, "GeometryNodeMeshToPoints")
+    elif kind == "point cloud":
+        if bpy.app.version < (4, 5):
+            pytest.skip("this Blender cannot make point-cloud objects")
+        bpy.ops.object.convert(target="POINTCLOUD")
+        assert source.type == "POINTCLOUD"
+    result = in_world(generate(vertices=150))
+    assert side * np.average(result.face_normals[:, 2], weights=result.area_faces) < -0.4
+    assert result.bounds[0, 2] == pytest.approx(-1.5 * TRUTH.bounds[1, 2], abs=0.05)
+
+
+def test_points_scattered_by_geometry_nodes():
+    source = add(TRUTH.vertices, TRUTH.faces)
+    scatter, move = add_nodes(
+        source, "GeometryNodeDistributePointsOnFaces", "GeometryNodeTransform"
+    )
+    scatter.inputs["Density"].default_value = 1500
+    move.inputs["Translation"].default_value = 0, 0, 4
+    assert_solid_like(in_world(generate(vertices=200)), TRUTH.copy().apply_translation([0, 0, 4]))
+
+
+def test_modifiers_apply_and_other_objects_stay_out():
+    add(TRUTH.vertices, TRUTH.faces, "Bystander").select_set(False)
+    source = add(box().vertices, box().faces)
+    source.modifiers.new("Array", "ARRAY").relative_offset_displace = 1.5, 0, 0
+    truth = box() + box().apply_translation([3, 0, 0])
+    assert_solid_like(in_world(generate(vertices=16)), truth)
+    assert len(source.modifiers) == 1
+
+
+def test_instances_are_read_where_they_stand():
+    source = add([[0, 0, 0], [0, 3, 0]])
+    (instancer,) = add_nodes(source, "GeometryNodeInstanceOnPoints")
+    cube = instancer.id_data.nodes.new("GeometryNodeMeshCube")
+    instancer.id_data.links.new(cube.outputs[0], instancer.inputs["Instance"])
+    instancer.inputs["Scale"].default_value = -2, 1.2, 0.8
+    assert_solid_like(in_world(generate(vertices=16)), box() + box().apply_translation([0, 3, 0]))
+
+
+def test_text_is_read_as_its_surface():
+    bpy.ops.object.text_add()
+    source = bpy.context.active_object
+    source.data.body, source.data.extrude = "L", 0.1
+    result = generate(vertices=12)
+    assert np.allclose(in_world(result).extents, source.dimensions, atol=0.01)
+
+
+def test_the_result_lies_on_a_mirrored_sheared_child():
+    parent = add([], name="Parent")
+    parent.select_set(False)
+    parent.location, parent.scale = (100, -20, 3), (1, 2, 1)
+    source = add(TRUTH.vertices, TRUTH.faces)
+    source.parent, source.rotation_euler, source.scale = parent, (0.3, 0.5, 0.9), (-2, 1, 1.5)
+    assert_solid_like(in_world(generate(vertices=250)), in_world(source))
+
+
+def test_creases_are_sharp_and_flat_diagonals_are_not():
+    add(box().vertices, box().faces)
+    data = generate(vertices=8).data
+    assert (len(data.edges), sum(edge.use_edge_sharp for edge in data.edges)) == (18, 12)
+
+
+def test_custom_normals_are_the_decoded_ones():
+    add(box((1, 1, 1)).vertices, box().faces)
+    data = generate(vertices=8, custom_normals=True).data
+    assert data.has_custom_normals
+    for loop, normal in zip(data.loops, data.corner_normals, strict=True):
+        assert normal.vector.dot(data.vertices[loop.vertex_index].co.normalized()) > 0.9
+
+
+def test_each_selected_object_gets_a_result_in_its_collection():
+    props = bpy.data.collections.new("Props")
+    bpy.context.scene.collection.children.link(props)
+    first, second = (add(box().vertices, box().faces, name) for name in "AB")
+    props.objects.link(first)
+    bpy.context.scene.collection.objects.unlink(first)
+    first.select_set(True)
+    bpy.context.view_layer.objects.active = first
+    result = generate(vertices=8)
+    assert (result.name, result.users_collection) == ("A MeshFlow", (props,))
+    assert bpy.data.objects["B MeshFlow"].users_collection == second.users_collection
+
+
+def test_one_undo_removes_the_result():
+    add(box().vertices, box().faces)
+    bpy.ops.ed.undo_push(message="Before")
+    bpy.ops.meshflow.generate("EXEC_DEFAULT", True, vertices=8)
+    assert len(bpy.data.objects) == 2
+    bpy.ops.ed.undo()
+    assert [item.name for item in bpy.data.objects] == ["Scan"]
+    assert len(bpy.data.meshes) == 1
+
+
+def test_settings_are_saved_and_fill_in_missing_arguments(tmp_path):
+    add(TRUTH.vertices, TRUTH.faces)
+    scene = bpy.context.scene
+    scene.meshflow_vertices, scene.meshflow_seed, scene.meshflow_custom_normals = 120, 4, True
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    assert bpy.context.scene.meshflow_seed == 4
+    data = generate().data
+    assert 90 < len(data.vertices) <= 120
+    assert data.has_custom_normals
+
+
+@pytest.mark.parametrize(
+    ("vertices", "scale", "cause"),
+    [([], 1, "no points"), (np.eye(3), 1, "Too few points"), (TRUTH.vertices, 0, "scale is zero")],
+)
+def test_a_bad_source_is_named_and_nothing_changes(vertices, scale, cause):
+    add(box().vertices, box().faces, "Good")
+    bad = add(vertices, name="Bad")
+    bad.scale.z = scale
+    with pytest.raises(RuntimeError, match=f"Bad: .*{cause}"):
+        bpy.ops.meshflow.generate(vertices=8)
+    assert len(bpy.data.objects) == len(bpy.context.selected_objects) == 2
+    assert bpy.context.active_object == bad
+
+
+def test_the_operator_says_why_it_cannot_run():
+    bpy.ops.object.camera_add()
+    with pytest.raises(RuntimeError, match="Select a point cloud or a mesh"):
+        bpy.ops.meshflow.generate()
+    add(box().vertices, box().faces)
+    bpy.ops.object.mode_set(mode="EDIT")
+    with pytest.raises(RuntimeError, match="Object Mode"):
+        bpy.ops.meshflow.generate()

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import trimesh
+
+from meshflow_addon.engine import read_shape
+from meshflow_addon.engine.cli import main
+
+from processes import run_python
+from shapes import assert_solid_like, lump, sample
+
+
+@pytest.fixture
+def scan(tmp_path):
+    np.savetxt(tmp_path / "my scan.xyz", sample(lump(0))[0])
+    return tmp_path / "my scan.xyz"
+
+
+def test_the_command_gives_the_librarys_mesh(engine, scan, tmp_path):
+    output = tmp_path / "out.obj"
+    options = "--vertices", 200, "--seed", 3, "--device", "cpu"
+    done = run_python("-m", "engine", "generate", scan, "-o", output, *options)
+    assert "Generating vertices" in done.stderr
+    assert "on CPU" in done.stdout
+    result = trimesh.load_mesh(output, process=False)
+    assert_solid_like(result, lump(0))
+    expected = engine.generate(read_shape(scan), vertices=200, seed=3)
+    assert np.array_equal(result.vertices, expected.vertices)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["absent.ply", "-o", "out.obj"], "No such file"),
+        ([".", "-o", "out.obj"], "folder"),
+        (["few.xyz", "-o", "out.obj"], "Too few points"),
+        (["box.obj", "-o", "./box.obj"], "replace the input"),
+        (["box.obj", "-o", "out.fbx"], "can be written"),
+        (["box.obj", "-o", "out.obj", "--vertices", "2"], "vertices must be"),
+        (["box.obj", "-o", "out.obj", "--vertices", "many"], "invalid int"),
+        (["box.obj", "-o", "out.obj", "--device", "abacus"], "Unknown device"),
+        (["box.obj", "-o", "out.obj", "--model", "."], "Cannot load the model"),
+        (["box.obj"], "required"),
+    ],
+)
+def test_bad_input_is_one_line_and_changes_nothing(tmp_path, monkeypatch, capsys, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    trimesh.creation.box().export("box.obj")
+    np.savetxt("few.xyz", np.eye(3))
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(SystemExit) as stop:
+        raise SystemExit(main(["generate", *arguments]))
+    (line,) = capsys.readouterr().err.splitlines()
+    assert stop.value.code != 0
+    assert cause in line
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_help_needs_no_libraries():
+    assert "--vertices" in run_python("-S", "-m", "engine", "generate", "--help").stdout

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+import torch
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from meshflow_addon.engine import Engine, Shape
+from meshflow_addon.engine.generate.anchored.model import AnchoredModel
+from meshflow_addon.engine.generate.anchored.network import AnchoredNetwork
+from meshflow_addon.engine.generate.anchored.slots import farthest_points, place_slots
+from meshflow_addon.engine.generate.attention import Rotary, attend
+from meshflow_addon.engine.generate.flow import integrate
+from meshflow_addon.engine.generate.folder import BUNDLED, load_model
+from meshflow_addon.engine.prepare.cloud import prepare_cloud
+
+from shapes import assert_solid_like, lump, sample
+
+
+def randn(*shape):
+    return torch.randn(shape, generator=torch.Generator().manual_seed(sum(shape)))
+
+
+def test_a_straight_flow_arrives_exactly():
+    data, steps = torch.tensor([1.0, -2.0]), []
+    result = integrate(lambda x, t: (x - data) / t, randn(2), [1, 0.7, 0.2, 0], steps.append)
+    assert torch.allclose(result, data, atol=1e-5)
+    assert steps == [1, 2, 3]
+
+
+def test_rotary_products_depend_only_on_the_difference_of_angles():
+    q, k, (a, b, shift) = randn(8), randn(1, 8)[0], randn(3, 4)
+    product = float(Rotary(a)(q) @ Rotary(b)(k))
+    assert float(Rotary(a + shift)(q) @ Rotary(b + shift)(k)) == pytest.approx(product, abs=1e-5)
+    assert product != pytest.approx(float(q @ k), abs=1e-2)
+
+
+def test_bf16_attention_agrees_with_the_fused_kernel():
+    q, k, v = randn(3, 2, 1100, 2, 16).transpose(2, 3)
+    result = attend(q.bfloat16(), k.bfloat16(), v.bfloat16())
+    assert torch.allclose(result.float(), attend(q, k, v), atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_slot_is_the_farthest_from_those_before(seed):
+    features = np.random.default_rng(seed).normal(size=(300, 6))
+    chosen = farthest_points(features, 40)
+    for count in range(1, 40):
+        assert cdist(features, features[chosen[:count]]).min(axis=1).argmax() == chosen[count]
+
+
+@pytest.mark.parametrize(("precision", "limit"), [(torch.float16, 0.01), (torch.bfloat16, 0.05)])
+@torch.inference_mode()
+def test_half_precision_stays_close_to_full(precision, limit):
+    inputs = randn(1, 48, 12), torch.tensor([0.5]), randn(1, 48, 256), randn(1, 48, 3)
+    exact, half = (
+        load_model(BUNDLED, torch.device("cpu"), dtype).network.flow(*inputs, torch.tensor([20]))
+        for dtype in (torch.float32, precision)
+    )
+    assert 0 < (half - exact).norm() / exact.norm() < limit
+
+
+def test_sampling_never_reads_from_the_device(engine):
+    # Meta tensors have no values, so anything that would make the host wait for a GPU raises.
+    with torch.device("meta"):
+        network = AnchoredNetwork(engine.model.config)
+        inputs = [torch.empty(1, 100, width) for width in (12, 256, 3)]
+    network.place(torch.device("meta"), torch.float16)
+    latents = AnchoredModel(engine.model.config, network).sample(*inputs, 50, lambda step: None)
+    assert (latents.shape, latents.dtype) == ((1, 100, 12), torch.float32)
+
+
+@torch.inference_mode()
+def test_the_vae_reconstructs_a_mesh():
+    model, truth = load_model(BUNDLED, torch.device("cpu"), torch.float32), lump(0, subdivisions=2)
+    shape = Shape(truth.vertices, faces=truth.faces)
+    cloud = prepare_cloud(shape, *model.cloud_size(None), np.random.default_rng(0))
+    slots = place_slots(cloud, model.config.slots, model.config)
+    vertices = (truth.vertices - cloud.origin) / cloud.spacing
+    taken = linear_sum_assignment(cdist(vertices, cloud.points[slots.anchors], "sqeuclidean"))[1]
+    order = np.append(taken, np.setdiff1d(np.arange(len(slots.anchors)), taken))
+    features = np.hstack([cloud.points, cloud.normals])
+    vertices, anchors, patches = (
+        torch.tensor(array, dtype=torch.float32)[None]
+        for array in (vertices, cloud.points[slots.anchors[order]], features[slots.patches[order]])
+    )
+
+    vae, count = model.network.vae, len(taken)
+    latents = vae.encode(vertices, torch.tensor(np.array(truth.edges_unique))[None], anchors)
+    context = model.network.cloud_encoder(patches, anchors)
+    decoded = vae.decoder(latents, context, anchors, torch.zeros(1))
+    logits = vae.edge_head(decoded.features[:, :count], vertices)[0]
+    found = {tuple(pair) for pair in (logits > 0.7).triu(1).nonzero().tolist()}
+    wanted = {tuple(sorted(pair)) for pair in truth.edges_unique.tolist()}
+    assert 2 * len(found & wanted) / (len(found) + len(wanted)) > 0.97
+    assert (decoded.vertices[:, :count] - vertices).norm(dim=-1).mean() < 0.02
+
+
+@pytest.mark.skipif(
+    not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="needs a GPU"
+)
+def test_the_gpu_is_the_default_and_repeats_itself():
+    engine, truth = Engine.load(), lump(0)
+    first, second = (engine.generate(sample(truth)[0], vertices=300) for _ in range(2))
+    assert "fp16" in engine.device
+    assert_solid_like(first, truth)
+    assert np.array_equal(first.vertices, second.vertices)
