@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,25 +16,16 @@ from .finish.surface import Surface
 from .generate.device import choose_device, choose_precision, describe
 from .generate.folder import BUNDLED, load_model
 from .generate.proposal import Model
-from .geometry import Floats
 from .limits import check_request
 from .mesh import Mesh
-from .prepare.cloud import Cloud, prepare_cloud
+from .prepare.cloud import prepare_cloud
 from .progress import Progress, ignore_progress, part_of
 from .recover.selection import select_faces
 from .shape import Shape
 
-WHOLE_COVERAGE, GOOD_COVERAGE = 0.98, 0.95
+GOOD_COVERAGE, POOR_COVERAGE = 0.95, 0.9
+CLEAR_GAIN = 0.08  # For less, the network's own layout is worth more than the coverage.
 AMPLE_VERTICES = 400
-
-
-class _Draft(NamedTuple):
-    """The network's mesh with its faces chosen, before it is finished."""
-
-    cloud: Cloud
-    cloud_normals: Floats
-    surface: Surface
-    coverage: float
 
 
 class Engine:
@@ -70,39 +61,47 @@ class Engine:
         elif normals is not None:
             source = Shape(source.points, normals, source.faces)
 
-        draft = self._draft(source, budget, rng, part_of(progress, 0, 0.85))
-        if draft.coverage < WHOLE_COVERAGE and budget is not None and budget < AMPLE_VERTICES:
+        mesh, covered = self._attempt(source, budget, budget, rng, part_of(progress, 0, 0.95))
+        if covered < POOR_COVERAGE and budget is not None and budget < AMPLE_VERTICES:
             # Asked for too few vertices, the network leaves parts out. Collapsing loses less.
-            finer = self._draft(source, AMPLE_VERTICES, rng, lambda *_: progress(0.85, "Refining"))
-            draft = max(draft, finer, key=lambda attempt: attempt.coverage)
-        if not draft.coverage:
+            second, second_covered = self._attempt(
+                source, AMPLE_VERTICES, budget, rng, lambda *_: progress(0.95, "Trying again")
+            )
+            if mesh is None or second_covered > covered + CLEAR_GAIN:
+                mesh, covered = second, second_covered
+        if mesh is None:
             raise MeshFlowError("The model found no surface in these points.")
-
-        progress(0.9, "Fitting to the source")
-        mesh = _finish(draft, budget, rng)
+        if covered < GOOD_COVERAGE:
+            mesh.warnings.append(
+                f"The mesh covers only {covered:.0%} of the source. "
+                "Try more vertices or another seed."
+            )
         progress(1, "Done")
         return mesh
 
-    def _draft(
-        self, shape: Shape, aim: int | None, rng: np.random.Generator, progress: Progress
-    ) -> _Draft:
+    def _attempt(
+        self,
+        shape: Shape,
+        aim: int | None,
+        budget: int | None,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> tuple[Mesh | None, float]:
+        """The mesh from asking the network for `aim` vertices, and the share that it covers."""
         progress(0, "Preparing the cloud")
         cloud = prepare_cloud(shape, *self.model.cloud_size(aim), rng)
-        proposal = self.model.propose(cloud, aim, rng, part_of(progress, 0.05, 0.95))
-        progress(0.95, "Choosing faces")
+        proposal = self.model.propose(cloud, aim, rng, part_of(progress, 0.05, 0.85))
+
+        progress(0.85, "Choosing faces")
         faces = select_faces(proposal, cloud.points)
+        if not len(faces):
+            return None, 0
+
+        progress(0.92, "Fitting to the source")
         surface = Surface(proposal.vertices, proposal.vertex_normals, faces).with_faces(faces)
-        return _Draft(cloud, proposal.cloud_normals, surface, coverage(surface, cloud.points, rng))
-
-
-def _finish(draft: _Draft, budget: int | None, rng: np.random.Generator) -> Mesh:
-    cloud, surface = draft.cloud, draft.surface
-    if budget is not None:
-        surface = collapse_to_budget(surface, budget)
-    surface = orient_outward(fit_to_cloud(surface, cloud.points, draft.cloud_normals, rng))
-    warnings = list(cloud.warnings)
-    if (covered := coverage(surface, cloud.points, rng)) < GOOD_COVERAGE:
-        warnings.append(
-            f"The mesh covers only {covered:.0%} of the source. Try more vertices or another seed."
-        )
-    return Mesh(cloud.to_source(surface.vertices), surface.normals, surface.faces, warnings)
+        if budget is not None:
+            surface = collapse_to_budget(surface, budget)
+        surface = orient_outward(fit_to_cloud(surface, cloud.points, proposal.cloud_normals, rng))
+        vertices = cloud.to_source(surface.vertices)
+        mesh = Mesh(vertices, surface.normals, surface.faces, list(cloud.warnings))
+        return mesh, coverage(surface, cloud.points, rng)

@@ -21,7 +21,7 @@ from ..geometry import (
 )
 from .surface import Surface
 
-ROUND_SHARE = 0.1  # Costs go stale as edges collapse, so a round removes only this share.
+ROUND_SHARE = 0.03  # Costs go stale as edges collapse, so a round removes only this share.
 LENGTH_COST = 1e-4  # Breaks ties on flat faces in favour of short edges.
 LEAST_ALIGNMENT = 0.2  # The cosine of the most that a collapse may turn a face.
 

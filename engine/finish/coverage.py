@@ -11,8 +11,6 @@ PROBES = 2048
 
 def coverage(surface: Surface, points: Floats, rng: np.random.Generator) -> float:
     """The share of the shuffled `points` that lie within one spacing of the surface."""
-    if not len(surface.faces):
-        return 0
     spots = surface.scatter(len(points) // 2, rng)[2]
     distance = KDTree(spots, balanced_tree=False).query(points[:PROBES], distance_upper_bound=1)[0]
     return float(np.isfinite(distance).mean())

@@ -56,7 +56,8 @@ def _step(surface: Surface, points: Floats, face: Indices, weights: Floats) -> F
     unknown = (3 * faces[:, :, None] + np.arange(3)).reshape(-1, 9)
     entries = np.repeat(unknown, 9, axis=1).ravel(), np.tile(unknown, 9).ravel()
     system = sparse.csc_array((blocks.ravel(), entries), shape=(vertices.size, vertices.size))
-    system += STIFFNESS * sparse.eye_array(vertices.size)
+    # Stiffer on a noisy cloud, where loosely held vertices would slide and fold their faces.
+    system += STIFFNESS * tolerance / LEAST_TOLERANCE * sparse.eye_array(vertices.size)
     return spsolve(system, np.bincount(unknown.ravel(), pulls.ravel(), vertices.size)).reshape(
         -1, 3
     )
