@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py scan.ply [more files] --vertices 500
 
-With no files it uses the demo's scan. Each measurement has a process of its own.
+Each measurement has a process of its own.
 """
 
 import argparse
@@ -21,7 +21,6 @@ import numpy as np
 
 import meshflow_addon
 from meshflow_addon.engine import read_shape
-from meshflow_addon.install.example import duck_scan
 
 REPEATS = 5
 
@@ -86,15 +85,13 @@ def command_line(path: Path, vertices: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", type=Path, nargs="*")
+    parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--vertices", type=int, default=500)
     options = parser.parse_args()
     rows = ["| Input | Library, warm | Operator, warm | Command line, cold |", "|---|--:|--:|--:|"]
     pool = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
-    with pool, tempfile.TemporaryDirectory() as scratch:
-        example = Path(scratch, "duck.xyz")
-        np.savetxt(example, duck_scan())
-        for path in options.files or [example]:
+    with pool:
+        for path in options.files:
             ways = library, operator, command_line
             cells = [pool.submit(way, path, options.vertices).result() for way in ways]
             rows.append(f"| {path.name} | {' | '.join(cells)} |")

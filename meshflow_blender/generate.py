@@ -25,8 +25,8 @@ class MESHFLOW_OT_generate(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         for name in settings.ALL:
-            # A "ghost" is a value that Blender remembers from the previous run.
-            if not self.properties.is_property_set(name, ghost=False):
+            # Values that Blender remembers from the previous run count as not set.
+            if not self.properties.is_property_set(name):
                 setattr(self, name, getattr(*settings.locate(context, name)))
         runtime.last_run.clear()
         context.window_manager.progress_begin(0, 1)

@@ -191,6 +191,16 @@ def test_settings_are_saved_and_fill_in_missing_arguments(tmp_path):
     assert data.has_custom_normals
 
 
+def test_a_changed_setting_beats_the_one_remembered_from_the_last_click():
+    source = add(TRUTH.vertices, TRUTH.faces)
+    for budget in (200, 120):
+        bpy.ops.object.select_all(action="DESELECT")
+        source.select_set(True)
+        bpy.context.scene.meshflow_vertices = budget
+        bpy.ops.meshflow.generate("INVOKE_DEFAULT", True)
+        assert 0.7 * budget < len(bpy.context.active_object.data.vertices) <= budget
+
+
 @pytest.mark.parametrize(
     ("vertices", "scale", "cause"),
     [([], 1, "no points"), (np.eye(3), 1, "Too few points"), (TRUTH.vertices, 0, "scale is zero")],

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from meshflow_addon.install import environment, system_libraries
+from install import environment, system_libraries
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lacks libraries")
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..errors import MeshFlowError
-from ..geometry import Floats, Indices, dot, face_cross, sum_rows
+from ..geometry import Floats, Indices, dot, face_cross, length, sum_rows
 
 
 def triangulate(points: Floats, sizes: Indices, corners: Indices) -> Indices:
@@ -32,7 +32,7 @@ def _clip_ears(points: Floats, loop: Indices, normal: Floats) -> list[Indices]:
         ear = points[loop[:3]]
         inward = np.cross(normal, np.roll(ear, -1, axis=0) - ear)
         others = points[loop[3:]][:, None] - ear
-        is_inside = (dot(others, inward) >= 0).all(axis=1) & others.any(axis=2).all(axis=1)
+        is_inside = (dot(others, inward) >= 0).all(axis=1) & (length(others) > 0).all(axis=1)
         is_ear = dot(ear[2] - ear[0], inward[0]) > 0 and not is_inside.any()
         if is_ear or stuck > len(loop):  # A polygon that crosses itself may have no ear.
             triangles.append(loop[:3])

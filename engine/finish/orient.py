@@ -22,7 +22,8 @@ def orient_outward(surface: Surface) -> Surface:
     is_closed = length(sum_rows(cross, part, count)) < MOST_OPENING * np.bincount(
         part, length(cross)
     )
-    is_inner = ((low[:, None] > low) & (high[:, None] < high)).all(axis=2)[:, is_closed].any(axis=1)
+    depth_inside = np.minimum(low[:, None] - low, high - high[:, None]).min(axis=2)
+    is_inner = (depth_inside[:, is_closed] > 0).any(axis=1)
     flip = is_closed & (volume < 0) & ~is_inner
     return Surface(
         vertices,

@@ -24,7 +24,7 @@ class Candidates:
     faces: Indices
     gain: Floats
 
-    def where(self, chosen: Mask | Indices) -> "Candidates":
+    def where(self, chosen: Mask | Indices | np.bool_) -> "Candidates":
         return Candidates(self.faces[chosen], self.gain[chosen])
 
     def best_first(self) -> "Candidates":
