@@ -29,6 +29,38 @@ class Shape:
             raise MeshFlowError("A face uses a vertex that does not exist.")
 
 
+def join_placed(placed: list[tuple[Shape, NDArray[Any]]]) -> Shape:
+    """One shape from several, each moved by its 4 x 4 matrix."""
+    check_size(
+        sum(len(piece.points) for piece, _ in placed),
+        sum(len(piece.faces) for piece, _ in placed if piece.faces is not None),
+    )
+    pieces = [_moved(piece, matrix) for piece, matrix in placed]
+    if len(pieces) == 1:
+        return pieces[0]
+    starts = np.cumsum([0, *(len(piece.points) for piece in pieces)])
+    faces = [
+        p.faces + start for p, start in zip(pieces, starts, strict=False) if p.faces is not None
+    ]
+    normals = [piece.normals for piece in pieces if piece.normals is not None]
+    return Shape(
+        np.vstack([piece.points for piece in pieces]),
+        np.vstack(normals) if len(normals) == len(pieces) else None,
+        np.vstack(faces) if faces else None,
+    )
+
+
+def _moved(piece: Shape, matrix: NDArray[Any]) -> Shape:
+    if np.allclose(matrix, np.eye(4), rtol=0, atol=1e-12):
+        return piece  # Saves copying a huge scan.
+    linear = matrix[:3, :3]
+    normals = None if piece.normals is None else piece.normals @ np.linalg.pinv(linear)
+    faces = piece.faces
+    if faces is not None and np.linalg.det(linear) < 0:
+        faces = faces[:, ::-1]
+    return Shape(piece.points @ linear.T + matrix[:3, 3], normals, faces)
+
+
 def _triples(name: str, values: ArrayLike, kinds: str) -> NDArray[Any]:
     expected = f"The {name} must be an (n, 3) array of {'' if 'f' in kinds else 'whole '}numbers"
     try:

@@ -6,6 +6,7 @@ import pytest
 import trimesh
 
 import meshflow_addon
+from meshflow_addon.engine import read_shape
 
 from shapes import assert_solid_like, box, lump, sample
 
@@ -223,3 +224,27 @@ def test_the_operator_says_why_it_cannot_run():
     bpy.ops.object.mode_set(mode="EDIT")
     with pytest.raises(RuntimeError, match="Object Mode"):
         bpy.ops.meshflow.generate()
+
+
+@pytest.mark.parametrize("suffix", ["ply", "obj", "stl", "glb"])
+def test_blenders_own_exports_are_read(tmp_path, suffix):
+    bpy.ops.mesh.primitive_cylinder_add(location=(1, 2, 3))
+    source = bpy.context.active_object
+    source.scale = -1, 2, 3
+    material = bpy.data.materials.new("Textured")
+    material.use_nodes = True
+    source.data.materials.append(material)
+    image = material.node_tree.nodes.new("ShaderNodeTexImage")
+    image.image = bpy.data.images.new("Image", 4, 4)
+    shader = material.node_tree.nodes["Principled BSDF"]
+    material.node_tree.links.new(image.outputs[0], shader.inputs["Base Color"])
+    export = (
+        bpy.ops.export_scene.gltf if suffix == "glb" else getattr(bpy.ops.wm, f"{suffix}_export")
+    )
+    export(filepath=str(tmp_path / f"a.{suffix}"))
+
+    shape = read_shape(tmp_path / f"a.{suffix}")
+    mesh = trimesh.Trimesh(shape.points, shape.faces)
+    assert mesh.is_watertight
+    assert abs(mesh.volume) == pytest.approx(12 * np.pi, rel=0.01)
+    assert np.linalg.norm(mesh.centroid) == pytest.approx(14**0.5)

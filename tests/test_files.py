@@ -66,9 +66,16 @@ def test_a_header_says_which_column_is_which(read):
     assert np.array_equal(shape.normals, NORMALS)
 
 
-def test_row_numbers_are_not_coordinates(read):
-    text = ",x,y,z\n" + rows(np.arange(40)[:, None], POINTS, separator=",")
+def test_columns_of_text_are_skipped(read):
+    lines = rows(POINTS, separator=",").splitlines()
+    text = "label,x,y,z,note\n,m,m,m\n" + "".join(f'"wall, north",{line},ok\n' for line in lines)
     assert np.array_equal(read("a.csv", text).points, POINTS)
+
+
+def test_row_numbers_are_not_coordinates(read):
+    for header, separator in ((",x,y,z\n", ","), ("\tx\ty\tz\n", "\t"), ("", " ")):
+        text = header + rows(np.arange(40)[:, None], POINTS, separator=separator)
+        assert np.array_equal(read("a.csv", text).points, POINTS)
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "binary_little_endian", "binary_big_endian"])
@@ -133,6 +140,7 @@ def test_obj_polygons_and_relative_indices(read):
         ("a.xyz", "title\n1 2 3\n4 5\n", "line 3"),
         ("a.csv", "1,2,3\n4,x,6\n", "line 2"),
         ("a.csv", "1,2,3,4\n4,,6,7\n", "line 2"),
+        ("a.csv", "x,y,z\n1m,2,3\n4,5,6\n", "line 2"),
         ("a.fbx", "data", "can be read are .ply"),
         ("a.obj", "v 1 2\n", "line 1"),
         ("a.obj", "v 1 2 3\nf 1 2 3\n", "does not exist"),

@@ -1,6 +1,5 @@
 """Reads a shape from a file, by its suffix."""
 
-import io
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +9,7 @@ from ..limits import MAX_FILE_BYTES
 from ..shape import Shape
 from .obj import read_obj
 from .ply import read_ply
+from .scene import read_scene
 from .text_cloud import read_text_cloud
 
 
@@ -38,21 +38,10 @@ def _refusal(path: Path, reason: str) -> MeshFlowError:
     return MeshFlowError(f"Cannot read {str(path)!r}: {reason.rstrip('.')}.")
 
 
-def _read_scene(path: Path) -> Shape:
-    import trimesh  # Slow to import, and other formats do without.
-
-    # Given only bytes, the loader cannot follow the file's references to other files.
-    data, kind = io.BytesIO(path.read_bytes()), path.suffix[1:].lower()
-    mesh = trimesh.load_mesh(data, file_type=kind, process=False, skip_materials=True)
-    if not len(mesh.faces):
-        raise MeshFlowError("it has no faces")
-    return Shape(mesh.vertices, faces=mesh.faces)
-
-
 READERS: dict[str, Callable[[Path], Shape]] = {
     ".ply": read_ply,
     ".obj": read_obj,
-    ".stl": _read_scene,
-    ".glb": _read_scene,
+    ".stl": read_scene,
+    ".glb": read_scene,
     **dict.fromkeys((".xyz", ".pts", ".csv", ".txt"), read_text_cloud),
 }

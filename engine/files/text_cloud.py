@@ -1,7 +1,8 @@
 """Reads a cloud stored as rows of numbers, under any title, header or count line."""
 
+import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -12,73 +13,95 @@ from ..geometry import Floats, length
 from ..limits import MAX_POINTS
 from ..shape import Shape
 
-COMMA_SEPARATES = str.maketrans(",;\"'", "    ")
-COMMA_IS_DECIMAL = str.maketrans(",;\"'", ".   ")
 NORMAL_NAMES = ("nx", "ny", "nz"), ("normalx", "normaly", "normalz")
+NUMBER = r'"?[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+|nan|inf)(?:e[-+]?\d+)?"?'
+THREE_NUMBERS = re.compile(rf"\s*(?:{NUMBER}[\s,;]+){{2}}{NUMBER}", re.IGNORECASE)
 
 
-class _Rows:
-    """A file's rows of numbers, with spaces between them. Remembers the line for error messages."""
+class _Lines:
+    """A file's lines. Remembers the latest, so that an error can quote it."""
 
-    def __init__(self, lines: Iterator[str]) -> None:
-        self.lines, self.header = enumerate(lines, start=1), ""
-        for number, line in self.lines:
-            self.number, self.line = number, line
-            # In "1,5;2,5" or "1,5 2,5" something else already separates the numbers.
-            other_separator = re.search(r"\d[\"']?(;|\s+[\"']?[-+\d])", line)
-            self.marks = COMMA_IS_DECIMAL if other_separator else COMMA_SEPARATES
-            if _is_point(self._clean(line)):
-                return
-            if {"x", "y", "z"} <= set(_column_names(line)):
-                self.header = line
-        raise MeshFlowError("it has no rows of three or more numbers")
-
-    def _clean(self, line: str) -> str:
-        return line.partition("#")[0].partition("//")[0].translate(self.marks).strip()
+    def __init__(self, file: Iterable[str]) -> None:
+        self.file, self.number, self.line = file, 0, ""
 
     def __iter__(self) -> Iterator[str]:
-        for number, line in chain([(self.number, self.line)], self.lines):
-            self.number, self.line = number, line
-            row = self._clean(line)
-            if row and not row.isdigit():  # A lone integer counts the next scan's points.
-                yield row
+        for line in self.file:
+            self.number, self.line = self.number + 1, line
+            yield line
 
 
 def read_text_cloud(path: Path) -> Shape:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        rows = _Rows(file)
-        first = rows.number
+        lines = _Lines(file)
+        names, first = _skip_to_points(lines)
+        separator, first_number = _separator(first), lines.number
+        rows: Iterable[str] = chain([first], filter(None, map(_row, lines)))
+        if separator != ",":
+            rows = (row.replace(",", ".") for row in rows)
+        named = _named_columns(names, len(_cells(first, separator)))
         try:
-            table = np.loadtxt(iter(rows), ndmin=2, max_rows=MAX_POINTS + 1)
+            table = np.loadtxt(
+                rows,
+                delimiter=separator,
+                quotechar='"',
+                usecols=named,
+                ndmin=2,
+                max_rows=MAX_POINTS + 1,
+            )
         except ValueError as error:
+            like = "" if lines.number == first_number else f" like line {first_number}"
             raise MeshFlowError(
-                f"line {rows.number} is not a row of numbers like line {first}: "
-                f"{rows.line.strip()[:60]!r}"
+                f"line {lines.number} is not a row of numbers{like}: {lines.line.strip()[:60]!r}"
             ) from error
 
-    names = _column_names(rows.header)
-    if len(names) == table.shape[1]:
-        columns = dict(zip(names, table.T, strict=True))
-        named = [triple for triple in NORMAL_NAMES if columns.keys() >= set(triple)]
-        normals = np.column_stack([columns[name] for name in named[0]]) if named else None
-        return Shape(np.column_stack([columns[name] for name in "xyz"]), normals)
+    if named:
+        return Shape(table[:, :3], table[:, 3:] if len(named) > 3 else None)
     if table.shape[1] > 3 and (np.diff(table[:, 0]) == 1).all():
         table = table[:, 1:]  # Row numbers.
     return Shape(table[:, :3], _find_normals(table[:, 3:]))
 
 
-def _is_point(row: str) -> bool:
-    try:
-        return len([float(field) for field in row.split()]) >= 3
-    except ValueError:
-        return False
+def _row(line: str) -> str:
+    """The line's cells, or nothing if it cannot hold a point."""
+    row = line.partition("#")[0].partition("//")[0].replace("\N{MINUS SIGN}", "-")
+    row = row.rstrip(" \t\n,;")
+    return "" if row.lstrip().isdigit() else row  # A lone integer counts a scan's points.
 
 
-def _column_names(line: str) -> list[str]:
-    """Lower-case names, without units in brackets or comment marks."""
-    line = re.sub(r"\(.*?\)|\[.*?\]|[\"'#/_]", "", line.lower()).strip()
-    names = re.split(r"[,;\t]", line) if re.search(r"[,;\t]", line) else line.split()
-    return [name.replace(" ", "") for name in names if name.strip()]
+def _skip_to_points(lines: Iterable[str]) -> tuple[list[str], str]:
+    """The header's column names, if there is one, and the first row of points."""
+    names: list[str] = []
+    for line in lines:
+        row = _row(line)
+        # Under a header, a row may start with a label.
+        if THREE_NUMBERS.match(row) or (names and len(re.findall(NUMBER, row)) >= 3):
+            return names, row
+        plain = re.sub(r"\(.*?\)|\[.*?\]|[#/_]", "", line.lower()).rstrip()  # Without units.
+        separator = next((mark for mark in ";,\t" if mark in plain), None)
+        found = [cell.replace(" ", "") for cell in _cells(plain, separator)]
+        if {"x", "y", "z"} <= set(found):
+            names = found
+    raise MeshFlowError("it has no rows of three or more numbers")
+
+
+def _separator(row: str) -> str | None:
+    """None stands for white space. In "1,5 2,5 3,5" the commas are decimal marks."""
+    if ";" in row:
+        return ";"
+    is_spaced = len(re.findall(r'[^\s,]\s+["+\d-]', row)) >= 2
+    return "," if "," in row and not is_spaced else None
+
+
+def _cells(row: str, separator: str | None) -> list[str]:
+    return next(csv.reader([row], delimiter=separator)) if separator else row.split()
+
+
+def _named_columns(names: list[str], width: int) -> list[int] | None:
+    """Where x, y, z and any normals are, if the header fits rows of this width."""
+    if width > len(names) or not {"x", "y", "z"} <= set(names[:width]):
+        return None
+    normals = next((triple for triple in NORMAL_NAMES if set(triple) <= set(names[:width])), ())
+    return [names.index(name) for name in ("x", "y", "z", *normals)]
 
 
 def _find_normals(extra: Floats) -> Floats | None:
