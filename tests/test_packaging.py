@@ -19,6 +19,8 @@ assert bpy.context.active_object.name == "Torus MeshFlow"
 assert 50 < len(bpy.context.active_object.data.vertices) <= 100
 # Loading triton after OpenGL has started crashes Blender.
 assert not {"triton", "torch._dynamo"} & sys.modules.keys()
+# With torch loaded, this is enough to make an unprepared process hang at exit.
+bpy.ops.export_scene.gltf(filepath="out.glb")
 """
 
 

@@ -58,6 +58,5 @@ def _step(surface: Surface, points: Floats, face: Indices, weights: Floats) -> F
     system = sparse.csc_array((blocks.ravel(), entries), shape=(vertices.size, vertices.size))
     # Stiffer on a noisy cloud, where loosely held vertices would slide and fold their faces.
     system += STIFFNESS * tolerance / LEAST_TOLERANCE * sparse.eye_array(vertices.size)
-    return spsolve(system, np.bincount(unknown.ravel(), pulls.ravel(), vertices.size)).reshape(
-        -1, 3
-    )
+    pull = np.bincount(unknown.ravel(), pulls.ravel(), vertices.size)
+    return spsolve(system, pull, permc_spec="MMD_AT_PLUS_A").reshape(-1, 3)
