@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .errors import MeshFlowError
 from .finish.collapse import collapse_to_budget
-from .finish.coverage import coverage
+from .finish.coverage import Coverage, coverage
 from .finish.fit import fit_to_cloud
 from .finish.orient import orient_outward
 from .finish.surface import Surface
@@ -62,18 +62,22 @@ class Engine:
             source = Shape(source.points, normals, source.faces)
 
         mesh, covered = self._attempt(source, budget, budget, rng, part_of(progress, 0, 0.95))
-        if covered < POOR_COVERAGE and budget is not None and budget < AMPLE_VERTICES:
+        if (
+            budget is not None
+            and budget < AMPLE_VERTICES
+            and covered.near_or_inside < POOR_COVERAGE
+        ):
             # Asked for too few vertices, the network leaves parts out. Collapsing loses less.
             second, second_covered = self._attempt(
                 source, AMPLE_VERTICES, budget, rng, lambda *_: progress(0.95, "Trying again")
             )
-            if mesh is None or second_covered > covered + CLEAR_GAIN:
+            if mesh is None or second_covered.near > covered.near + CLEAR_GAIN:
                 mesh, covered = second, second_covered
         if mesh is None:
             raise MeshFlowError("The model found no surface in these points.")
-        if covered < GOOD_COVERAGE:
+        if covered.near < GOOD_COVERAGE:
             mesh.warnings.append(
-                f"The mesh covers only {covered:.0%} of the source. "
+                f"The mesh covers only {covered.near:.0%} of the source. "
                 "Try more vertices or another seed."
             )
         progress(1, "Done")
@@ -86,7 +90,7 @@ class Engine:
         budget: int | None,
         rng: np.random.Generator,
         progress: Progress,
-    ) -> tuple[Mesh | None, float]:
+    ) -> tuple[Mesh | None, Coverage]:
         """The mesh from asking the network for `aim` vertices, and the share that it covers."""
         progress(0, "Preparing the cloud")
         cloud = prepare_cloud(shape, *self.model.cloud_size(aim), rng)
@@ -95,7 +99,7 @@ class Engine:
         progress(0.85, "Choosing faces")
         faces = select_faces(proposal, cloud.points)
         if not len(faces):
-            return None, 0
+            return None, Coverage(0, 0)
 
         progress(0.92, "Fitting to the source")
         surface = Surface(proposal.vertices, proposal.vertex_normals, faces).with_faces(faces)

@@ -75,5 +75,11 @@ def test_cavities_and_sheets_keep_their_side():
 def test_coverage_sees_a_missing_part():
     first, second = box((12, 8, 6)), box((12, 8, 6)).apply_translation([30, 0, 0])
     points, rng = sample(first + second)[0], np.random.default_rng(0)
-    assert coverage(surface_of(first, second), points, rng) == 1
-    assert coverage(surface_of(first), points, rng) == pytest.approx(0.5, abs=0.05)
+    assert coverage(surface_of(first, second), points, rng) == (1, 1)
+    assert coverage(surface_of(first), points, rng) == pytest.approx((0.5, 0.5), abs=0.05)
+
+
+def test_coverage_tells_a_hidden_part_from_a_lost_one():
+    outer, inner = box((12, 12, 12)), box((6, 6, 6))
+    covered = coverage(surface_of(outer), sample(outer + inner)[0], np.random.default_rng(0))
+    assert covered == pytest.approx((0.8, 1), abs=0.03)

@@ -40,7 +40,7 @@ def read_text_cloud(path: Path) -> Shape:
             rows = (row.replace(",", ".") for row in rows)
         named = _named_columns(names, len(_cells(first, separator)))
         try:
-            table = np.loadtxt(
+            table = np.loadtxt(  # type: ignore[call-overload, unused-ignore]  # numpy 1 stubs
                 rows,
                 delimiter=separator,
                 quotechar='"',
