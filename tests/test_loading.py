@@ -27,7 +27,7 @@ def folder(tmp_path):
     (tmp_path / "config.json").write_text(VERSION_1)
     shapes = AnchoredNetwork(AnchoredConfig(**json.loads(VERSION_1)["model"])).state_dict()
     generator = torch.Generator().manual_seed(0)
-    weights = {k: torch.randn(v.shape, generator=generator).half() / 4 for k, v in shapes.items()}
+    weights = {k: torch.randn(v.shape, generator=generator) / 4 for k, v in shapes.items()}
     save_file(weights, tmp_path / "model.safetensors")
     return tmp_path
 

@@ -25,4 +25,5 @@ def load_weights(network: nn.Module, path: Path) -> None:
                 f"tensor {name!r} is {tensor.dtype} {list(tensor.shape)}, "
                 f"but the config calls for floats {list(expected[name].shape)}."
             )
-    network.load_state_dict(weights, assign=True)
+    # Copies, so that the file is not kept mapped and can be replaced.
+    network.load_state_dict({name: tensor.clone() for name, tensor in weights.items()}, assign=True)
