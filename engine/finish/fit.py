@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from ..geometry import Floats, Indices, dot, face_cross, points_on_faces, sum_rows, unit
@@ -59,4 +59,6 @@ def _step(surface: Surface, points: Floats, face: Indices, weights: Floats) -> F
     # Stiffer on a noisy cloud, where loosely held vertices would slide and fold their faces.
     system += STIFFNESS * tolerance / LEAST_TOLERANCE * sparse.eye_array(vertices.size)
     pull = np.bincount(unknown.ravel(), pulls.ravel(), vertices.size)
-    return spsolve(system, pull, permc_spec="MMD_AT_PLUS_A").reshape(-1, 3)
+    # The system is positive definite, so it needs none of the pivoting that makes solving slow.
+    factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return factors.solve(pull).reshape(-1, 3)
