@@ -1,0 +1,1 @@
+"""Where points, rays and triangles meet."""
