@@ -10,14 +10,22 @@ from .limits import check_size
 
 
 class Shape:
-    """A point cloud, or with `faces` a triangle mesh, in any units and axes. Never modified."""
+    """A point cloud, or with `faces` a triangle mesh, in any units and axes. Never modified.
+
+    Gaussian splats have an `opacity`: (n,) floats from 0 to 1, with the faint ones still in.
+    """
 
     def __init__(
-        self, points: ArrayLike, normals: ArrayLike | None = None, faces: ArrayLike | None = None
+        self,
+        points: ArrayLike,
+        normals: ArrayLike | None = None,
+        faces: ArrayLike | None = None,
+        opacity: ArrayLike | None = None,
     ) -> None:
         self.points = _triples("points", points, "fiu")
         self.normals = None if normals is None else _triples("normals", normals, "fiu")
         self.faces = None if faces is None or not np.size(faces) else _triples("faces", faces, "iu")
+        self.opacity = None if opacity is None else _opacity(opacity, len(self.points))
         check_size(len(self.points), 0 if self.faces is None else len(self.faces))
         if self.normals is not None and len(self.normals) != len(self.points):
             raise MeshFlowError(
@@ -43,10 +51,16 @@ def join_placed(placed: list[tuple[Shape, NDArray[Any]]]) -> Shape:
         p.faces + start for p, start in zip(pieces, starts, strict=False) if p.faces is not None
     ]
     normals = [piece.normals for piece in pieces if piece.normals is not None]
+    opacity = None
+    if any(piece.opacity is not None for piece in pieces):
+        opacity = np.concatenate(
+            [np.ones(len(p.points), np.float32) if p.opacity is None else p.opacity for p in pieces]
+        )
     return Shape(
         np.vstack([piece.points for piece in pieces]),
         np.vstack(normals) if len(normals) == len(pieces) else None,
         np.vstack(faces) if faces else None,
+        opacity,
     )
 
 
@@ -58,7 +72,7 @@ def _moved(piece: Shape, matrix: NDArray[Any]) -> Shape:
     faces = piece.faces
     if faces is not None and np.linalg.det(linear) < 0:
         faces = faces[:, ::-1]
-    return Shape(piece.points @ linear.T + matrix[:3, 3], normals, faces)
+    return Shape(piece.points @ linear.T + matrix[:3, 3], normals, faces, piece.opacity)
 
 
 def _triples(name: str, values: ArrayLike, kinds: str) -> NDArray[Any]:
@@ -70,3 +84,16 @@ def _triples(name: str, values: ArrayLike, kinds: str) -> NDArray[Any]:
     if array.shape[1:] != (3,) or array.dtype.kind not in kinds:
         raise MeshFlowError(f"{expected}, not {array.dtype} of shape {array.shape}.")
     return array
+
+
+def _opacity(values: ArrayLike, count: int) -> NDArray[np.floating[Any]]:
+    expected = f"The opacity must be a number from 0 to 1 for each of the {count:,} points."
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError) as error:
+        raise MeshFlowError(expected) from error
+    if array.shape != (count,) or array.dtype.kind not in "fiub":
+        raise MeshFlowError(expected)
+    if not ((array >= 0) & (array <= 1)).all():
+        raise MeshFlowError(expected)
+    return array if array.dtype.kind == "f" else array.astype(np.float32)

@@ -20,6 +20,7 @@ from ..errors import MeshFlowError
 from ..limits import check_size
 from ..shape import Shape
 from .polygons import triangulate
+from .splats import decode_opacity, unpack_splats
 
 BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 TYPES = {
@@ -69,11 +70,18 @@ def read_ply(path: Path) -> Shape:
             except (EOFError, StopIteration, struct.error) as error:
                 raise MeshFlowError(f"it ends before its last {name}") from error
 
-    points, normals = (_vectors(tables["vertex"], prefix) for prefix in ("", "n"))
+    vertex = tables["vertex"]
+    if "packed_position" in vertex:
+        return unpack_splats(vertex, tables.get("chunk", {}))
+    points, normals = (_vectors(vertex, prefix) for prefix in ("", "n"))
     if points is None:
         raise MeshFlowError("its vertices have no x, y and z")
     if "face" not in tables:
-        return Shape(points, normals)
+        if "opacity" not in vertex:
+            return Shape(points, normals)
+        if normals is not None and not normals.any():
+            normals = None  # Splat trainers write zeros.
+        return Shape(points, normals, opacity=decode_opacity(vertex["opacity"], vertex))
     face = tables["face"]
     name = "vertex_index" if "vertex_index" in face else "vertex_indices"
     sizes, corners = face[name + SIZES].astype(np.int64), face[name].astype(np.int64).ravel()
