@@ -8,6 +8,7 @@ from ..errors import MeshFlowError, first_line
 from ..limits import MAX_FILE_BYTES
 from ..shape import Shape
 from .obj import read_obj
+from .pcd import read_pcd
 from .ply import read_ply
 from .scene import read_scene
 from .text_cloud import read_text_cloud
@@ -40,6 +41,7 @@ def _refusal(path: Path, reason: str) -> MeshFlowError:
 
 READERS: dict[str, Callable[[Path], Shape]] = {
     ".ply": read_ply,
+    ".pcd": read_pcd,
     ".obj": read_obj,
     ".stl": read_scene,
     ".glb": read_scene,
