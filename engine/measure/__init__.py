@@ -1,0 +1,1 @@
+"""Measures a mesh against the surface that it should have."""
