@@ -8,6 +8,7 @@ from meshflow_addon.engine.geometry import points_on_faces
 from meshflow_addon.engine.spatial import tree
 from meshflow_addon.engine.spatial.closest import closest_on_mesh
 from meshflow_addon.engine.spatial.crossings import crossing_pairs
+from meshflow_addon.engine.spatial.rays import spread_axes, visible
 
 from shapes import box, lump
 
@@ -109,3 +110,25 @@ def test_distance_to_a_box_has_a_closed_form():
     spots = points_on_faces(vertices, faces[face], weights)
     assert np.allclose(np.linalg.norm(spots - points, axis=1), expected)
     assert closest_on_mesh(points[:0], vertices, faces)[2].shape == (0, 3)
+
+
+@pytest.mark.parametrize("shift", [0, 5e6])
+def test_visibility_matches_brute_force(shift):
+    vertices, faces = tangle(0, 150)
+    a, b, c = vertices[faces.T]
+    points, axes = (a + b + c) / 3, spread_axes(2)
+    expected = np.zeros(len(points), bool)
+    for view in (*axes, *-axes):
+        system = np.stack([b - a, c - a, np.broadcast_to(-view, a.shape)], axis=2)
+        s, t, along = np.einsum("fij,pfj->ipf", np.linalg.inv(system), points[:, None] - a)
+        expected |= ~((s > 0) & (t > 0) & (s + t < 1) & (along > 1e-3)).any(axis=1)
+    assert 0.1 < expected.mean() < 0.9
+    assert np.array_equal(visible(points + shift, vertices + shift, faces, axes, 1e-3), expected)
+
+
+def test_no_ray_leaves_a_solid_through_an_edge_or_a_corner():
+    solid = box((2, 2, 2)).subdivide().subdivide()
+    vertices, faces = np.array(solid.vertices), np.array(solid.faces)
+    axes = np.vstack([np.eye(3), np.full(3, 3**-0.5), spread_axes(4)])
+    assert not visible(vertices / 2, vertices, faces, axes, 1e-4).any()
+    assert visible(solid.triangles_center, vertices, faces, axes, 1e-4).all()
