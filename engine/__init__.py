@@ -7,14 +7,22 @@ from .errors import MeshFlowError
 
 if TYPE_CHECKING:
     from .files.read import read_shape
+    from .measure.evaluation import Evaluation, evaluate
     from .mesh import Mesh
     from .pipeline import Engine
     from .shape import Shape
 
-__all__ = ["Engine", "Mesh", "MeshFlowError", "Shape", "read_shape"]
+__all__ = ["Engine", "Evaluation", "Mesh", "MeshFlowError", "Shape", "evaluate", "read_shape"]
 
 # Imported on first use: enabling the add-on and `--help` must not wait for torch, or need it.
-_MODULES = {"Engine": ".pipeline", "Mesh": ".mesh", "Shape": ".shape", "read_shape": ".files.read"}
+_MODULES = {
+    "Engine": ".pipeline",
+    "Evaluation": ".measure.evaluation",
+    "Mesh": ".mesh",
+    "Shape": ".shape",
+    "evaluate": ".measure.evaluation",
+    "read_shape": ".files.read",
+}
 
 
 def __getattr__(name: str) -> Any:

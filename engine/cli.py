@@ -57,6 +57,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=int, default=0, metavar="S", help="picks a variation (default: 0)")
     add("--model", type=Path, metavar="FOLDER", help="a model folder (default: the bundled model)")
     add("--device", default="auto", metavar="D", help=f"{', '.join(DEVICES)} or cuda:N")
+
+    evaluate = commands.add_parser("evaluate", help="measure a mesh against the true surface")
+    evaluate.set_defaults(run=_evaluate)
+    add = evaluate.add_argument
+    add("truth", type=Path, metavar="TRUTH", help="a mesh of the true surface")
+    add("result", type=Path, metavar="RESULT", help="the mesh to measure, in the same coordinates")
+    add("--json", action="store_true", help="print JSON in place of a table")
     return parser
 
 
@@ -88,6 +95,14 @@ def _generate(options: argparse.Namespace) -> None:
         f"{options.output}: {len(mesh.vertices)} vertices, {len(mesh.faces)} faces, "
         f"{seconds:.1f} s on {engine.device}"
     )
+
+
+def _evaluate(options: argparse.Namespace) -> None:
+    from .measure.evaluation import evaluate
+    from .measure.report import as_json, as_table
+
+    found = evaluate(options.truth, options.result)
+    print(as_json(found) if options.json else as_table(found))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,12 +1,15 @@
+import json
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 import trimesh
 
-from meshflow_addon.engine import read_shape
+from meshflow_addon.engine import evaluate, read_shape
 from meshflow_addon.engine.cli import main
 
 from processes import run_python
-from shapes import assert_solid_like, lump, sample
+from shapes import assert_solid_like, box, lump, sample
 
 
 @pytest.fixture
@@ -57,3 +60,29 @@ def test_bad_input_is_one_line_and_changes_nothing(tmp_path, monkeypatch, capsys
 
 def test_help_needs_no_libraries():
     assert "--vertices" in run_python("-S", "-m", "engine", "generate", "--help").stdout
+    assert "evaluate" in run_python("-S", "-m", "engine", "--help").stdout
+
+
+def test_evaluate_gives_the_librarys_figures_without_torch(tmp_path, capsys):
+    truth, result = tmp_path / "truth.ply", tmp_path / "result.stl"
+    box().export(truth)
+    box((2, 1.2, 0.9)).export(result)
+    expected = evaluate(truth, result)
+    done = run_python("-X", "importtime", "-m", "engine", "evaluate", truth, result, "--json")
+    assert json.loads(done.stdout) == asdict(expected)
+    imported = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert "numpy" in imported
+    assert "torch" not in imported
+
+    assert main(["evaluate", str(truth), str(result)]) == 0
+    table = " ".join(capsys.readouterr().out.split())
+    assert f"Error, mean {expected.error_mean:.2f}" in table
+    assert "Vertices 8 Faces 12" in table
+    assert "Watertight yes" in table
+
+
+def test_evaluate_refuses_a_cloud_in_one_line(scan, tmp_path, capsys):
+    box().export(tmp_path / "box.obj")
+    assert main(["evaluate", str(scan), str(tmp_path / "box.obj")]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "The truth has no faces" in line
