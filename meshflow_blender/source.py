@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import MeshFlowError, Shape
+from ..engine.files.splats import decode_opacity
 from ..engine.shape import join_placed
 from .frame import Frame
 
@@ -34,7 +35,19 @@ def _read_data(data: bpy.types.Mesh | bpy.types.PointCloud) -> Shape:
         faces = np.empty((len(data.loop_triangles), 3), np.int32)
         data.loop_triangles.foreach_get("vertices", faces.ravel())
     # Never vertex_normals: for loose vertices, those are just directions from the origin.
-    return Shape(np.empty((0, 3)) if points is None else points, _vectors(data, "normal"), faces)
+    normals = _vectors(data, "normal")
+    opacity = _opacity(data) if faces is None else None
+    return Shape(np.empty((0, 3)) if points is None else points, normals, faces, opacity)
+
+
+def _opacity(data: bpy.types.Mesh | bpy.types.PointCloud) -> NDArray[np.float32] | None:
+    """The PLY importer leaves a splat's properties as attributes, just as the file has them."""
+    attribute = data.attributes.get("opacity")
+    if attribute is None or (attribute.domain, attribute.data_type) != ("POINT", "FLOAT"):
+        return None
+    values = np.empty(len(attribute.data), np.float32)
+    attribute.data.foreach_get("value", values)
+    return decode_opacity(values, data.attributes.keys())
 
 
 def _vectors(data: bpy.types.Mesh | bpy.types.PointCloud, name: str) -> NDArray[np.float32] | None:

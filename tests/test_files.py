@@ -147,8 +147,8 @@ def test_obj_polygons_and_relative_indices(read):
         ("a.ply", "nonsense", "does not start like"),
         ("a.ply", ply_header("ascii", 41) + rows(POINTS), "ends"),
         ("a.ply", ply_header("binary_little_endian", 41) + "1234", "ends"),
-        ("a.glb", "nonsense", "not a valid .glb"),
-        ("a.stl", "nonsense", "no faces"),
+        ("a.glb", "nonsense", "does not start like"),
+        ("a.stl", "nonsense", "does not start like"),
     ],
     ids=lambda value: value[:16],
 )

@@ -3,41 +3,79 @@
 trimesh's reader is not used: it misplaces faces that count their vertices from the end.
 """
 
-from array import array
+import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import MeshFlowError
+from ..geometry import Indices
+from ..limits import check_size
 from ..shape import Shape
-from .polygons import triangulate
+from .pile import Pile
+from .polygons import as_indices, triangulate
+from .text import Block, Text, check_is_text, check_row_count, parse_columns, parse_ragged
+
+NOT_A_VERTEX_INDEX = re.compile(r"/\S*")
 
 
 def read_obj(path: Path) -> Shape:
-    triples, sizes, corners = {"v": array("d"), "vn": array("d")}, array("q"), array("q")
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        continued = ""
-        for number, text in enumerate(file, start=1):
-            line, continued = continued + text.partition("#")[0].rstrip(), ""
-            if line.endswith("\\") and line.lstrip().startswith(("v", "f")):
-                continued = line[:-1] + " "
-                continue
-            kind, *fields = line.split() or [""]
-            try:
-                if kind in triples:
-                    x, y, z = map(float, fields[:3])
-                    triples[kind].extend((x, y, z))
-                elif kind == "f":
-                    indices = (int(field.partition("/")[0]) for field in fields)
-                    so_far = len(triples["v"]) // 3
-                    corners.extend([i - 1 if i >= 0 else so_far + i for i in indices])
-                    sizes.append(len(fields))
-            except ValueError as error:
-                raise MeshFlowError(f"line {number} is not valid: {line[:60]!r}") from error
+    check_row_count(path, b"v ", "points")
+    check_row_count(path, b"f ", "triangles")
+    points, normals, sizes, corners = Pile(), Pile(), Pile(), Pile()
+    parse_vectors = partial(parse_columns, (1, 2, 3))
+    with Text(path.open("rb")) as text:
+        for block in _statements(text):
+            starts = np.array(block.lines, "U2")
+            is_point, is_face = (np.isin(starts, [kind + " ", kind + "\t"]) for kind in "vf")
+            if is_face.any():
+                indices, counts = block.where(is_face).parse(_parse_faces)
+                so_far = np.repeat(len(points) + np.cumsum(is_point)[is_face], counts)
+                corners.add(as_indices(np.where(indices < 0, so_far + indices, indices - 1)))
+                sizes.add(counts)
+            if is_point.any():
+                points.add(block.where(is_point).parse(parse_vectors))
+            if not sizes and (is_normal := starts == "vn").any():
+                normals.add(block.where(is_normal).parse(parse_vectors))
+            check_size(len(points), len(sizes))
 
-    points, normals = (np.array(triples[kind]).reshape(-1, 3) for kind in ("v", "vn"))
-    if not len(points):
+    if not points:
         raise MeshFlowError("it has no vertices")
     if not sizes:
-        return Shape(points, normals if len(normals) == len(points) else None)
-    return Shape(points, faces=triangulate(points, np.array(sizes), np.array(corners)))
+        return Shape(points.array(), normals.array() if len(normals) == len(points) else None)
+    return Shape(points.array(), faces=triangulate(points.array(), sizes.array(), corners.array()))
+
+
+def _statements(text: Text) -> Iterator[Block]:
+    """Lines without their indents, and joined to any that continue them."""
+    while (block := text.take()).lines:
+        if block.numbers[0] == 1:
+            check_is_text(block.lines[0])
+        lines = list(map(str.lstrip, block.lines))
+        if "\\" in "".join(lines):
+            for index in range(len(lines)):
+                if lines[index].startswith(("v", "f")):
+                    _join_continuation(lines, index, text)
+        yield Block(lines, block.numbers)
+
+
+def _join_continuation(lines: list[str], first: int, text: Text) -> None:
+    parts, index = [lines[first].partition("#")[0].rstrip()], first
+    while parts[-1].endswith("\\"):
+        index += 1
+        if index < len(lines):
+            following, lines[index] = lines[index], ""
+        else:
+            following = "".join(text.take(1).lines)
+        parts[-1:] = parts[-1][:-1], following.partition("#")[0].rstrip()
+    lines[first] = " ".join(parts)
+
+
+def _parse_faces(lines: list[str]) -> tuple[Indices, Indices]:
+    bare = "\0".join([line[1:].partition("#")[0] + " " for line in lines])
+    values, counts = parse_ragged(NOT_A_VERTEX_INDEX.sub("", bare).split("\0"))
+    if len(counts) != len(lines):
+        raise ValueError("a face is not text")
+    return as_indices(values), counts

@@ -1,9 +1,26 @@
 """Cuts a file's polygons into triangles."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import MeshFlowError
 from ..geometry import Floats, Indices, dot, face_cross, length, sum_rows
+from ..limits import check_size
+from .pile import BLOCK, Pile
+
+
+def as_indices(values: NDArray[Any]) -> Indices:
+    """32 bits are enough. Values past that are clipped, and so stay out of range."""
+    if values.dtype.kind == "f" and (values != np.floor(values)).any():
+        raise ValueError("an index is not a whole number")
+    return np.clip(values.astype(np.float64), -(2**30), 2**30).astype(np.int32)
+
+
+def runs(starts: Indices, sizes: Indices) -> Indices:
+    """The ranges with these starts and sizes, end to end."""
+    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
 
 
 def triangulate(points: Floats, sizes: Indices, corners: Indices) -> Indices:
@@ -12,15 +29,29 @@ def triangulate(points: Floats, sizes: Indices, corners: Indices) -> Indices:
         return corners.reshape(-1, 3)
     if len(corners) and (corners.min() < 0 or corners.max() >= len(points)):
         raise MeshFlowError("a face uses a vertex that does not exist")
+    check_size(0, int(np.maximum(sizes - 2, 0).sum(dtype=np.int64)))
+    faces, done = Pile(), 0
+    for at in range(0, len(sizes), BLOCK):
+        some = sizes[at : at + BLOCK].astype(np.int64)
+        faces.add(_cut(points, some, corners[done : done + some.sum()]))
+        done += some.sum()
+    return faces.array()
+
+
+def _cut(points: Floats, sizes: Indices, corners: Indices) -> Indices:
     starts, cuts = np.cumsum(sizes) - sizes, np.maximum(sizes - 2, 0)
     polygon, first_cut = np.repeat(np.arange(len(sizes)), cuts), np.cumsum(cuts) - cuts
-    second = starts[polygon] + np.arange(len(polygon)) - first_cut[polygon] + 1
+    second = runs(starts + 1, cuts)
     faces = corners[np.column_stack([starts[polygon], second, second + 1])]
 
     # A fan spills outside a concave polygon, and then some of its triangles face backwards.
-    cross = face_cross(points, faces)
+    cross = face_cross(points, faces).astype(np.float64)
     normals = sum_rows(cross, polygon, len(sizes))
-    for index in np.unique(polygon[dot(cross, normals[polygon]) < 0]):
+    concave = np.unique(polygon[dot(cross, normals[polygon]) < 0])
+    quads = concave[sizes[concave] == 4]  # These are common, and just need the other diagonal.
+    other_diagonal = starts[quads, None, None] + [[1, 2, 3], [1, 3, 0]]
+    faces[first_cut[quads, None] + [0, 1]] = corners[other_diagonal]
+    for index in concave[sizes[concave] > 4]:
         loop = corners[starts[index] : starts[index] + sizes[index]]
         faces[first_cut[index] :][: cuts[index]] = _clip_ears(points, loop, normals[index])
     return faces

@@ -4,13 +4,19 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import MeshFlowError, first_line
 from ..limits import MAX_FILE_BYTES
 from ..shape import Shape
+from .gltf import read_gltf
+from .las import read_las
+from .npy import read_npy
 from .obj import read_obj
+from .off import read_off
 from .pcd import read_pcd
 from .ply import read_ply
-from .scene import read_scene
+from .stl import read_stl
 from .text_cloud import read_text_cloud
 
 
@@ -27,7 +33,8 @@ def read_shape(path: str | os.PathLike[str]) -> Shape:
             raise MeshFlowError("the file is empty")
         if size > MAX_FILE_BYTES:
             raise MeshFlowError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
-        return READERS[path.suffix.lower()](path)
+        with np.errstate(all="ignore"):  # Points that are not finite are left out later.
+            return READERS[path.suffix.lower()](path)
     except (OSError, MeshFlowError) as error:
         raise _refusal(path, first_line(error)) from error
     except Exception as error:  # Parsers meet a damaged file with errors of every type.
@@ -43,7 +50,12 @@ READERS: dict[str, Callable[[Path], Shape]] = {
     ".ply": read_ply,
     ".pcd": read_pcd,
     ".obj": read_obj,
-    ".stl": read_scene,
-    ".glb": read_scene,
+    ".stl": read_stl,
+    ".off": read_off,
+    ".glb": read_gltf,
+    ".gltf": read_gltf,
+    ".las": read_las,
+    ".laz": read_las,
+    ".npy": read_npy,
     **dict.fromkeys((".xyz", ".pts", ".csv", ".txt"), read_text_cloud),
 }

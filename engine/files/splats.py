@@ -15,12 +15,12 @@ POSITION_BITS = {"x": (21, 11), "y": (11, 10), "z": (0, 11)}  # The lowest bit, 
 
 
 def decode_opacity(stored: NDArray[Any], properties: Container[str]) -> NDArray[np.float32]:
-    """From 0 to 1. Splats store a logit, and other clouds a fraction or a byte."""
+    """From 0 to 1. Splats store a logit, and other clouds a fraction, a percentage or a byte."""
     values = np.clip(stored.astype(np.float32), -255, 255)
     if any(name in properties for name in SPLAT_PROPERTIES) or (values < 0).any():
         values = (1 + np.tanh(values / 2)) / 2  # The logistic function, without overflow.
     elif (values > 1).any():
-        values /= 255
+        values /= np.nanmax(values)
     return np.nan_to_num(values)
 
 

@@ -2,92 +2,134 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice, takewhile
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import MeshFlowError
-from ..geometry import Floats, length
-from ..limits import MAX_POINTS
+from ..geometry import Floats
+from ..limits import check_size
 from ..shape import Shape
+from .columns import NORMALS, POSITIONS, cloud_from_names, cloud_from_tables, find_triple
+from .text import Block, Text, check_row_count
 
-NORMAL_NAMES = ("nx", "ny", "nz"), ("normalx", "normaly", "normalz")
 NUMBER = r'"?[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+|nan|inf)(?:e[-+]?\d+)?"?'
-THREE_NUMBERS = re.compile(rf"\s*(?:{NUMBER}[\s,;]+){{2}}{NUMBER}", re.IGNORECASE)
+THREE_NUMBERS = re.compile(rf"\s*(?:{NUMBER}[\s,;]+){{2}}{NUMBER}(?![^\s,;])", re.IGNORECASE)
+MAX_HEADER_LINES = 10_000
 
 
-class _Lines:
-    """A file's lines. Remembers the latest, so that an error can quote it."""
+@dataclass
+class Header:
+    names: list[str] = field(default_factory=list)
+    count: int = 0
+    first_row: str = ""
 
-    def __init__(self, file: Iterable[str]) -> None:
-        self.file, self.number, self.line = file, 0, ""
 
-    def __iter__(self) -> Iterator[str]:
-        for line in self.file:
-            self.number, self.line = self.number + 1, line
-            yield line
+@dataclass
+class Layout:
+    separator: str | None  # None stands for white space.
+    width: int
+    columns: list[int] | None  # None stands for all of them.
+
+    def parse(self, lines: list[str]) -> Floats:
+        if not any(map(_row, lines)):
+            return np.empty((0, self.width))
+        try:
+            return self._load(lines)  # Most files need no tidying, which would double the time.
+        except ValueError:
+            rows = list(filter(None, map(_row, lines)))
+            return self._load(
+                rows if self.separator == "," else [row.replace(",", ".") for row in rows]
+            )
+
+    def _load(self, rows: list[str]) -> Floats:
+        table = np.loadtxt(  # type: ignore[call-overload, unused-ignore]  # numpy 1 stubs
+            rows, delimiter=self.separator, quotechar='"', usecols=self.columns, ndmin=2
+        )
+        if self.columns is None and table.shape[1] != self.width:
+            raise ValueError("the number of columns changes")
+        return table
 
 
 def read_text_cloud(path: Path) -> Shape:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = _Lines(file)
-        names, first = _skip_to_points(lines)
-        separator, first_number = _separator(first), lines.number
-        rows: Iterable[str] = chain([first], filter(None, map(_row, lines)))
-        if separator != ",":
-            rows = (row.replace(",", ".") for row in rows)
-        named = _named_columns(names, len(_cells(first, separator)))
-        try:
-            table = np.loadtxt(  # type: ignore[call-overload, unused-ignore]  # numpy 1 stubs
-                rows,
-                delimiter=separator,
-                quotechar='"',
-                usecols=named,
-                ndmin=2,
-                max_rows=MAX_POINTS + 1,
-            )
-        except ValueError as error:
-            like = "" if lines.number == first_number else f" like line {first_number}"
-            raise MeshFlowError(
-                f"line {lines.number} is not a row of numbers{like}: {lines.line.strip()[:60]!r}"
-            ) from error
+    with Text(path.open("rb")) as text:
+        header = _read_header(text)
+        # Elsewhere, a lone number above the points may be anything, such as a year.
+        promised = header.count if path.suffix.lower() == ".pts" else 0
+        check_size(promised, 0)
+        check_row_count(path, rb"[ \t]*[-+\d.]+[ \t,;]+[-+\d.]", "points")
+        shape = _read_points(text, header)
+    if len(shape.points) < promised:
+        raise MeshFlowError(
+            f"it ends after {len(shape.points):,} points, and its count line says {promised:,}"
+        )
+    return shape
 
-    if named:
-        return Shape(table[:, :3], table[:, 3:] if len(named) > 3 else None)
-    if table.shape[1] > 3 and (np.diff(table[:, 0]) == 1).all():
-        table = table[:, 1:]  # Row numbers.
-    return Shape(table[:, :3], _find_normals(table[:, 3:]))
+
+def _read_points(text: Text, header: Header) -> Shape:
+    separator = _separator(header)
+    cells = _cells(header.first_row, separator)
+    if separator == "," and 0 < len(header.names) < len(cells) and "." not in header.first_row:
+        raise MeshFlowError(
+            f"line {text.lines_read} has more cells than its header. If it has decimal commas, "
+            "save it with semicolons between the numbers"
+        )
+    if names := _useful_names(header.names, len(cells)):
+        layout = Layout(separator, len(cells), [header.names.index(name) for name in names])
+        tables = _tables(text, header, layout)
+        return cloud_from_names(dict(zip(names, table.T, strict=True)) for table in tables)
+    numeric = len(list(takewhile(re.compile(rf"\s*{NUMBER}\s*", re.IGNORECASE).fullmatch, cells)))
+    columns = None if numeric == len(cells) else list(range(max(numeric, 3)))
+    return cloud_from_tables(_tables(text, header, Layout(separator, len(cells), columns)))
+
+
+def _tables(text: Text, header: Header, layout: Layout) -> Iterator[Floats]:
+    number = text.lines_read
+    first = Block([header.first_row], np.array([number]))
+    first.parse(layout.parse, "is not a row of numbers")
+    block = text.take()
+    block = Block(first.lines + block.lines, np.append(number, block.numbers))
+    while block.lines:
+        table = block.parse(layout.parse, f"is not a row of numbers like line {number}")
+        if len(table):
+            yield table
+        block = text.take()
 
 
 def _row(line: str) -> str:
     """The line's cells, or nothing if it cannot hold a point."""
     row = line.partition("#")[0].partition("//")[0].replace("\N{MINUS SIGN}", "-")
-    row = row.rstrip(" \t\n,;")
+    row = row.rstrip(" \t\n,;\x1a")
     return "" if row.lstrip().isdigit() else row  # A lone integer counts a scan's points.
 
 
-def _skip_to_points(lines: Iterable[str]) -> tuple[list[str], str]:
-    """The header's column names, if there is one, and the first row of points."""
-    names: list[str] = []
-    for line in lines:
+def _read_header(text: Text) -> Header:
+    header = Header()
+    for line in islice(text.header_lines(), MAX_HEADER_LINES):
         row = _row(line)
-        # Under a header, a row may start with a label.
-        if THREE_NUMBERS.match(row) or (names and len(re.findall(NUMBER, row)) >= 3):
-            return names, row
-        plain = re.sub(r"\(.*?\)|\[.*?\]|[#/_]", "", line.lower()).rstrip()  # Without units.
-        separator = next((mark for mark in ";,\t" if mark in plain), None)
-        found = [cell.replace(" ", "") for cell in _cells(plain, separator)]
-        if {"x", "y", "z"} <= set(found):
-            names = found
+        # Under names, a row may start with a label.
+        if THREE_NUMBERS.match(row) or (header.names and len(re.findall(NUMBER, row)) >= 3):
+            header.first_row = row
+            return header
+        if re.fullmatch(r"\d{1,18}", line.strip()):
+            header.count = int(line)
+        bare = re.sub(r"\([^()]*\)|\[[^][]*\]|[#/]", "", line.lower()).rstrip()  # Without units.
+        names = _cells(bare, next((mark for mark in ";,\t" if mark in bare), None))
+        if find_triple(names, POSITIONS):
+            header.names = names
     raise MeshFlowError("it has no rows of three or more numbers")
 
 
-def _separator(row: str) -> str | None:
-    """None stands for white space. In "1,5 2,5 3,5" the commas are decimal marks."""
+def _separator(header: Header) -> str | None:
+    """In "1,5 2,5 3,5" the commas are decimal marks."""
+    row = header.first_row
     if ";" in row:
         return ";"
+    if header.names and row.count("\t") == len(header.names) - 1 and ",\t" not in row:
+        return "\t"  # Unlike white space, this keeps empty cells and labels of several words.
     is_spaced = len(re.findall(r'[^\s,]\s+["+\d-]', row)) >= 2
     return "," if "," in row and not is_spaced else None
 
@@ -96,18 +138,9 @@ def _cells(row: str, separator: str | None) -> list[str]:
     return next(csv.reader([row], delimiter=separator)) if separator else row.split()
 
 
-def _named_columns(names: list[str], width: int) -> list[int] | None:
-    """Where x, y, z and any normals are, if the header fits rows of this width."""
-    if width > len(names) or not {"x", "y", "z"} <= set(names[:width]):
-        return None
-    normals = next((triple for triple in NORMAL_NAMES if set(triple) <= set(names[:width])), ())
-    return [names.index(name) for name in ("x", "y", "z", *normals)]
-
-
-def _find_normals(extra: Floats) -> Floats | None:
-    """The neighbouring columns that make unit vectors. Unlike colours, normals go negative."""
-    for first in range(extra.shape[1] - 2):
-        triple = extra[:, first : first + 3]
-        if (triple < 0).any() and (np.abs(length(triple) - 1) < 0.02).mean() > 0.9:
-            return triple
-    return None
+def _useful_names(names: list[str], width: int) -> list[str]:
+    """Those of the position and any normal, if the header fits rows of this width."""
+    position = find_triple(names[:width], POSITIONS)
+    if width > len(names) or not position:
+        return []
+    return position + find_triple(names[:width], NORMALS)
