@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import trimesh
 
-from meshflow_addon.engine import Mesh, MeshFlowError, read_shape
+from meshflow_addon.engine import MeshFlowError, read_shape
+from meshflow_addon.engine.files.write import write_mesh
 
 from shapes import box, lump, sample
 
@@ -31,8 +32,8 @@ def ply_header(encoding, count, names="x y z", rest=""):
     return PLY_HEADER.format(encoding, count, properties, rest)
 
 
-def mesh_of(shape, offset=0):
-    return Mesh(np.array(shape.vertices) + offset, shape.vertex_normals, np.array(shape.faces), [])
+def save(mesh, path):
+    write_mesh(path, np.array(mesh.vertices), np.array(mesh.faces))
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -160,7 +161,7 @@ def test_a_bad_file_is_named_with_its_fault(read, name, content, cause):
 @pytest.mark.parametrize("suffix", [".ply", ".obj", ".GLB", ".stl"])
 def test_saved_meshes_read_back_in_the_same_axes(tmp_path, suffix):
     truth, path = lump(1), tmp_path / "new folder" / f"é{suffix}"
-    mesh_of(truth).save(path)
+    save(truth, path)
     shape = read_shape(path)
     assert np.allclose(shape.points[shape.faces], truth.triangles, atol=1e-6)
     assert np.allclose(trimesh.load_mesh(path, process=False).triangles, truth.triangles, atol=1e-6)
@@ -168,12 +169,12 @@ def test_saved_meshes_read_back_in_the_same_axes(tmp_path, suffix):
 
 
 def test_survey_coordinates_keep_their_precision(tmp_path):
-    mesh = mesh_of(lump(1), offset=[5e6, 4e5, 100])
+    mesh = lump(1).apply_translation([5e6, 4e5, 100])
     for name in ("a.ply", "a.obj", "a.glb"):
-        mesh.save(tmp_path / name)
+        save(mesh, tmp_path / name)
         assert np.abs(read_shape(tmp_path / name).points - mesh.vertices).max() < 1e-5
     with pytest.raises(MeshFlowError, match="too coarse"):
-        mesh.save(tmp_path / "a.stl")
+        save(mesh, tmp_path / "a.stl")
 
 
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
@@ -186,6 +187,6 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Path, "write_bytes", run_out_of_space)
     with pytest.raises(MeshFlowError, match="No space left"):
-        mesh_of(box()).save(path)
+        save(box(), path)
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_text() == "old"

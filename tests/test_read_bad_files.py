@@ -15,6 +15,7 @@ from shapes import lump
 MESH = lump(0).submesh([range(40)], append=True)
 POINTS, FACES = np.array(MESH.vertices), np.array(MESH.faces)
 ROWS, POLYGONS = make.records("x y z", POINTS), [*FACES.tolist(), [0, 1, 2, 3]]
+SAW = np.array([[step, step % 2, 0] for step in range(4999)] + [[0, -9, 0]])
 FILES = {
     **{f"{kind}.ply": make.ply(kind, POLYGONS, vertex=ROWS) for kind in make.ORDERS},
     **{f"{kind}.pcd": make.pcd(kind, ROWS) for kind in ("ascii", "binary", "binary_compressed")},
@@ -67,6 +68,14 @@ def test_other_content_is_refused(tmp_path, name):
         assert not refusal(tmp_path, name, content).startswith("it is not a valid")
 
 
+def test_a_damaged_laz_chunk_table_does_not_end_the_process(tmp_path):
+    content = bytearray(FILES["a.laz"])
+    (points_start,) = struct.unpack_from("<I", content, 96)
+    (table,) = struct.unpack_from("<q", content, points_start)
+    struct.pack_into("<I", content, table + 4, 2**32 - 1)
+    assert "damaged" in refusal(tmp_path, "a.laz", content)
+
+
 def claiming(name, count):
     content, real = FILES[name], str(len(POINTS)).encode()
     if name.endswith((".stl", ".las", ".laz")):
@@ -104,6 +113,7 @@ def test_too_many_points_are_refused(tmp_path, monkeypatch, name):
         ("a.csv", "x,y,z\n1,5,2,5,3,5\n", "decimal commas"),
         ("a.obj", "v 1 2 3\nf 1 1 1.5\n", "line 2"),
         ("a.obj", "v 1 2 3\nf 1 1 4294967297\n", "does not exist"),
+        ("a.obj", make.obj(SAW, [range(len(SAW))]), "5,000 corners"),
         ("a.off", "OFF\n1 1 0\n1 2 3\n999999999 0 0 0\n", "line 4"),
         ("a.ply", "ply\nformat ascii 1.0\nelement vertex -1\nend_header\n", "line 3"),
         ("a.ply", make.ply("ascii", vertex=make.records("u v w", POINTS)), "no x, y and z"),

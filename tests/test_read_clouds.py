@@ -78,6 +78,12 @@ def test_survey_lists_with_point_numbers_and_notes(tmp_path):
     assert np.array_equal(read(tmp_path, "a.txt", header + text).points, points[:, [1, 0, 2]])
 
 
+def test_empty_cells_under_a_header_are_nan(tmp_path):
+    shape = read(tmp_path, "a.csv", "x,y,z,nx,ny,nz\n1,2,3,0,0,1\n,NA,6,0,1,0\n7,8,9,,,\n")
+    assert np.isnan(shape.points).sum(axis=1).tolist() == [0, 2, 0]
+    assert np.isnan(shape.normals).sum(axis=1).tolist() == [0, 0, 3]
+
+
 def test_an_empty_cell_between_tabs_shifts_nothing(tmp_path):
     shape = read(tmp_path, "a.txt", "note\tx\ty\tz\tt\nby door\t1\t2\t3\t9\n\t4\t5\t6\t9\n")
     assert shape.points.tolist() == [[1, 2, 3], [4, 5, 6]]

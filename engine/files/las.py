@@ -18,6 +18,7 @@ CHUNK_BYTES = 1 << 25
 # The signature, where the points start, and how many records come before them.
 START = struct.Struct("<4s92xII")
 SHORTEST_RECORD = 54
+DAMAGED = "its compressed points are cut short or damaged"
 
 
 def read_las(path: Path) -> Shape:
@@ -26,11 +27,15 @@ def read_las(path: Path) -> Shape:
 
     size = path.stat().st_size
     _check_start(path, size)
-    with laspy.open(path, read_evlrs=False) as reader:
+    # The parallel decompressor allocates whatever chunk sizes the file claims.
+    with laspy.open(path, laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False) as reader:
         header = reader.header
         check_size(header.point_count, 0)
+        if not header.point_count:
+            raise MeshFlowError("it has no points")
         if header.are_points_compressed:
             _require("lazrs")
+            _check_chunk_table(path, header.offset_to_point_data, size)
         elif header.offset_to_point_data + header.point_count * header.point_format.size > size:
             raise cut_short("point")
         return cloud_from_names(_blocks(reader))
@@ -53,6 +58,21 @@ def _check_start(path: Path, size: int) -> None:
         raise MeshFlowError("it ends inside its header")
 
 
+def _check_chunk_table(path: Path, points_start: int, size: int) -> None:
+    """lazrs ends the whole process if it cannot allocate the table that a damaged file claims."""
+    with path.open("rb") as file:
+
+        def number_at(offset: int, length: int) -> int:
+            file.seek(offset)
+            return int.from_bytes(file.read(length), "little", signed=True)
+
+        table = number_at(points_start, 8)
+        if table <= points_start:  # A streaming writer puts the table's place at the very end.
+            table = number_at(size - 8, 8)
+        if not points_start < table <= size - 8 or not 0 <= number_at(table + 4, 4) <= size // 20:
+            raise MeshFlowError(DAMAGED)
+
+
 def _blocks(reader: Any) -> Iterator[Columns]:
     layout = reader.header.point_format
     names = ["x", "y", "z", *find_triple(layout.extra_dimension_names, NORMALS)]
@@ -63,4 +83,4 @@ def _blocks(reader: Any) -> Iterator[Columns]:
         # The decompressor is written in Rust, and its panics are not an Exception.
         if type(error).__name__ not in ("LazrsError", "PanicException"):
             raise
-        raise MeshFlowError("its compressed points are cut short or damaged") from error
+        raise MeshFlowError(DAMAGED) from error

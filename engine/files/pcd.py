@@ -41,8 +41,8 @@ def read_pcd(path: Path) -> Shape:
         file.seek(0)
         try:
             rows = PointCloud.from_fileobj(file).pc_data
-        except (TypeError, RuntimeError) as error:
-            raise MeshFlowError("its compressed points are damaged") from error
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise MeshFlowError("its header or its compressed points are damaged") from error
     return cloud_from_names(
         split_fields(rows[at : at + BLOCK]) for at in range(0, len(rows), BLOCK)
     )

@@ -54,9 +54,9 @@ def read_header(file: BinaryIO) -> Header:
                     order = BYTE_ORDERS[encoding]
                 case ["element", name, count] if count.isdecimal():
                     elements.append(Element(name, int(count)))
-                case ["property", "list", size, kind, name] if TYPES[size] not in "fd":
+                case ["property", "list", size, kind, name, *_] if TYPES[size] not in "fd":
                     elements[-1].properties.append(Property(name, TYPES[kind], TYPES[size]))
-                case ["property", kind, *words] if words:
+                case ["property", kind, *words] if words and kind != "list":
                     elements[-1].properties.append(Property(" ".join(words), TYPES[kind], None))
                 case ["element" | "property", *_]:
                     raise LookupError(line)

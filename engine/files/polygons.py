@@ -10,6 +10,8 @@ from ..geometry import Floats, Indices, dot, face_cross, length, sum_rows
 from ..limits import check_size
 from .pile import BLOCK, Pile
 
+MAX_CONCAVE_CORNERS = 4_000  # The time to clip ears grows with the square of this.
+
 
 def as_indices(values: NDArray[Any]) -> Indices:
     """32 bits are enough. Values past that are clipped, and so stay out of range."""
@@ -51,6 +53,11 @@ def _cut(points: Floats, sizes: Indices, corners: Indices) -> Indices:
     quads = concave[sizes[concave] == 4]  # These are common, and just need the other diagonal.
     other_diagonal = starts[quads, None, None] + [[1, 2, 3], [1, 3, 0]]
     faces[first_cut[quads, None] + [0, 1]] = corners[other_diagonal]
+    if (corner_count := sizes[concave].max(initial=0)) > MAX_CONCAVE_CORNERS:
+        raise MeshFlowError(
+            f"a concave face has {corner_count:,} corners, and the limit is "
+            f"{MAX_CONCAVE_CORNERS:,}. Export it as triangles"
+        )
     for index in concave[sizes[concave] > 4]:
         loop = corners[starts[index] : starts[index] + sizes[index]]
         faces[first_cut[index] :][: cuts[index]] = _clip_ears(points, loop, normals[index])

@@ -1,7 +1,7 @@
 """Reads an STL file, and joins the corners that its triangles share.
 
-trimesh's reader is not used: it needs many times the file's size in memory, and takes a binary
-file that is cut short for an empty one.
+trimesh's reader is not used: it needs five to ten times the file's size in memory, and takes a
+binary file that is cut short for an empty one.
 """
 
 from functools import partial

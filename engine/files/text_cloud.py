@@ -3,9 +3,11 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,21 +35,39 @@ class Layout:
     separator: str | None  # None stands for white space.
     width: int
     columns: list[int] | None  # None stands for all of them.
+    is_named: bool = False
 
     def parse(self, lines: list[str]) -> Floats:
         if not any(map(_row, lines)):
             return np.empty((0, self.width))
-        try:
+        with suppress(ValueError):
             return self._load(lines)  # Most files need no tidying, which would double the time.
+        rows = list(map(_row, lines))
+        if self.separator != ",":
+            rows = [row.replace(",", ".") for row in rows]
+        try:
+            return self._load(list(filter(None, rows)))
         except ValueError:
-            rows = list(filter(None, map(_row, lines)))
-            return self._load(
-                rows if self.separator == "," else [row.replace(",", ".") for row in rows]
-            )
+            if not (self.is_named and self.separator):
+                raise
+        # Data frames save NaN as an empty cell, so the empty cells at a row's end count too.
+        mark = self.separator
+        rows = [
+            row + mark * (line.count(mark) - row.count(mark))
+            for line, row in zip(lines, rows, strict=True)
+            if row
+        ]
+        return self._load(rows, converters=_number_or_nan)
 
-    def _load(self, rows: list[str]) -> Floats:
+    def _load(self, rows: list[str], **options: Any) -> Floats:
         table = np.loadtxt(  # type: ignore[call-overload, unused-ignore]  # numpy 1 stubs
-            rows, delimiter=self.separator, quotechar='"', usecols=self.columns, ndmin=2
+            rows,
+            delimiter=self.separator,
+            quotechar='"',
+            usecols=self.columns,
+            ndmin=2,
+            encoding="utf-8",
+            **options,
         )
         if self.columns is None and table.shape[1] != self.width:
             raise ValueError("the number of columns changes")
@@ -78,8 +98,8 @@ def _read_points(text: Text, header: Header) -> Shape:
             "save it with semicolons between the numbers"
         )
     if names := _useful_names(header.names, len(cells)):
-        layout = Layout(separator, len(cells), [header.names.index(name) for name in names])
-        tables = _tables(text, header, layout)
+        named = [header.names.index(name) for name in names]
+        tables = _tables(text, header, Layout(separator, len(cells), named, is_named=True))
         return cloud_from_names(dict(zip(names, table.T, strict=True)) for table in tables)
     numeric = len(list(takewhile(re.compile(rf"\s*{NUMBER}\s*", re.IGNORECASE).fullmatch, cells)))
     columns = None if numeric == len(cells) else list(range(max(numeric, 3)))
@@ -104,6 +124,10 @@ def _row(line: str) -> str:
     row = line.partition("#")[0].partition("//")[0].replace("\N{MINUS SIGN}", "-")
     row = row.rstrip(" \t\n,;\x1a")
     return "" if row.lstrip().isdigit() else row  # A lone integer counts a scan's points.
+
+
+def _number_or_nan(cell: str) -> float:
+    return np.nan if cell.strip().lower() in ("", "na", "n/a", "null") else float(cell)
 
 
 def _read_header(text: Text) -> Header:
