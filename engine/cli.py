@@ -54,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help=f"the most to use, {MIN_VERTICES} to {MAX_VERTICES} (default: the model chooses)",
     )
+    add("--close-holes", action="store_true", help="close real openings too, to make a solid")
     add("--seed", type=int, default=0, metavar="S", help="picks a variation (default: 0)")
     add("--model", type=Path, metavar="FOLDER", help="a model folder (default: the bundled model)")
     add("--device", default="auto", metavar="D", help=f"{', '.join(DEVICES)} or cuda:N")
@@ -85,7 +86,11 @@ def _generate(options: argparse.Namespace) -> None:
         engine = Engine.load(options.model, options.device)
         start = time.perf_counter()
         mesh = engine.generate(
-            shape, vertices=options.vertices, seed=options.seed, progress=progress
+            shape,
+            vertices=options.vertices,
+            seed=options.seed,
+            close_holes=options.close_holes,
+            progress=progress,
         )
         seconds = time.perf_counter() - start
     mesh.save(options.output)
@@ -93,6 +98,7 @@ def _generate(options: argparse.Namespace) -> None:
         print(f"meshflow: warning: {warning}", file=sys.stderr)
     print(
         f"{options.output}: {len(mesh.vertices)} vertices, {len(mesh.faces)} faces, "
+        f"error {mesh.error:.3g}, coverage {mesh.coverage:.1%}, "
         f"{seconds:.1f} s on {engine.device}"
     )
 

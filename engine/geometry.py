@@ -25,15 +25,37 @@ def unit(vectors: Floats) -> Floats:
     return vectors / np.maximum(length(vectors), 1e-30)[..., None]
 
 
+def cross(a: Floats, b: Floats) -> Floats:
+    """Twice as fast as numpy's on the small arrays of a low-poly mesh."""
+    x, y, z, u, v, w = (side[..., axis] for side in (a, b) for axis in range(3))
+    return np.stack([y * w - z * v, z * u - x * w, x * v - y * u], axis=-1)
+
+
 def face_cross(vertices: Floats, faces: Indices) -> Floats:
     """Each face's normal, twice as long as the face's area."""
-    a, b, c = vertices[faces.T]
-    return np.cross(b - a, c - a)
+    a, b, c = vertices.take(faces.T, axis=0)
+    return cross(b - a, c - a)
+
+
+def face_areas(vertices: Floats, faces: Indices) -> Floats:
+    return length(face_cross(vertices, faces)) / 2
+
+
+def face_normals(vertices: Floats, faces: Indices) -> Floats:
+    return unit(face_cross(vertices, faces))
 
 
 def points_on_faces(vertices: Floats, faces: Indices, weights: Floats) -> Floats:
     """One point on each face, from (f, 3) barycentric weights."""
-    return np.einsum("fc,fck->fk", weights, vertices[faces])
+    return np.einsum("fc,fck->fk", weights, vertices.take(faces, axis=0))
+
+
+def draw_on_faces(
+    vertices: Floats, faces: Indices, areas: Floats, count: int, rng: np.random.Generator
+) -> tuple[Floats, Indices]:
+    """Random points, even by area, and the corners of the face that each is on."""
+    drawn = faces[rng.choice(len(faces), count, p=areas / areas.sum())]
+    return points_on_faces(vertices, drawn, rng.dirichlet(np.ones(3), count)), drawn
 
 
 def sum_rows(rows: Floats, groups: Indices, count: int) -> Floats:
@@ -43,7 +65,12 @@ def sum_rows(rows: Floats, groups: Indices, count: int) -> Floats:
 
 def half_edges(faces: Indices) -> tuple[Indices, Indices]:
     """Start and end of every face's sides. Half-edge h belongs to face h // 3."""
-    return faces.ravel(), np.roll(faces, -1, axis=1).ravel()
+    return faces.ravel(), faces[:, [1, 2, 0]].ravel()
+
+
+def next_half_edge(half_edge: Indices, steps: int = 1) -> Indices:
+    """Further round the same face."""
+    return half_edge - half_edge % 3 + (half_edge + steps) % 3
 
 
 def edge_keys(start: Indices, end: Indices) -> Indices:

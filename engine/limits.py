@@ -5,7 +5,7 @@ from numbers import Integral
 from .errors import MeshFlowError
 
 MIN_VERTICES = 8
-MAX_VERTICES = 4_000
+MAX_VERTICES = 8_000
 MIN_POINTS = 200
 MAX_POINTS = 20_000_000
 MAX_FACES = 20_000_000

@@ -16,6 +16,8 @@ class Mesh:
     normals: Floats  # (v, 3), unit length, as the network decoded them
     faces: Indices  # (f, 3), anticlockwise when seen from outside
     warnings: list[str]
+    error: float  # The mean distance from the source to the mesh, in the source's units
+    coverage: float  # The share of the source that lies close to the mesh
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes .ply, .obj, .glb or .stl, by the suffix. The file appears whole or not at all."""

@@ -28,6 +28,18 @@ def test_the_command_gives_the_librarys_mesh(engine, scan, tmp_path):
     assert_solid_like(result, lump(0))
     expected = engine.generate(read_shape(scan), vertices=200, seed=3)
     assert np.array_equal(result.vertices, expected.vertices)
+    assert f"error {expected.error:.3g}, coverage {expected.coverage:.1%}" in done.stdout
+    assert evaluate(expected, output).error_p99 < 1e-6
+
+
+def test_an_opening_is_closed_only_on_request(tmp_path):
+    points = sample(lump(0))[0]
+    np.savetxt(tmp_path / "bowl.xyz", points[points[:, 2] < 0.6 * points[:, 2].max()])
+    output = tmp_path / "out.ply"
+    command = ["generate", str(tmp_path / "bowl.xyz"), "-o", str(output), "--vertices", "100"]
+    for flags in ([], ["--close-holes"]):
+        assert main(command + flags) == 0
+        assert trimesh.load_mesh(output, process=False).is_watertight == bool(flags)
 
 
 @pytest.mark.parametrize(

@@ -2,31 +2,37 @@
 
 import numpy as np
 
-from ..geometry import dot, face_cross, length, sum_rows, vertex_parts
-from .surface import Surface
+from ..geometry import dot, length, sum_rows, unit
+from ..spatial.winding import winding_numbers
+from ..surface import Surface
 
 MOST_OPENING = 0.05  # A part with a larger share of its area missing is a sheet, with no inside.
+PROBES = 8
 
 
 def orient_outward(surface: Surface) -> Surface:
     """Flips each closed part that has a negative volume, unless it is a cavity in another."""
-    vertices, faces = surface.vertices, surface.faces
-    vertex_part = vertex_parts(faces, len(vertices))
-    part, count = vertex_part[faces[:, 0]], vertex_part.max() + 1
-    low, high = np.full((count, 3), np.inf), np.full((count, 3), -np.inf)
-    np.minimum.at(low, vertex_part, vertices)
-    np.maximum.at(high, vertex_part, vertices)
+    vertices, faces, part = surface.vertices, surface.faces, surface.parts
+    sizes = np.bincount(part)
+    corner = vertices[faces[:, 0]]
+    centres = sum_rows(corner, part, len(sizes)) / sizes[:, None]
+    volume = np.bincount(part, dot(corner - centres[part], surface.crosses))
+    opening = length(sum_rows(surface.crosses, part, len(sizes))) / 2
+    flip = (volume < 0) & (opening < MOST_OPENING * np.bincount(part, surface.areas))
+    for inverted in np.flatnonzero(flip):
+        probes = corner[part == inverted][:: 1 + sizes[inverted] // PROBES]
+        enclosure = np.abs(winding_numbers(probes, vertices, faces[part != inverted]))
+        is_cavity = (enclosure > 0.5).all()
+        flip[inverted] = not is_cavity
+    return _with_true_normals(
+        Surface(vertices, surface.normals, np.where(flip[part, None], faces[:, ::-1], faces))
+    )
 
-    cross = face_cross(vertices, faces)
-    volume = np.bincount(part, dot(vertices[faces[:, 0]] - (low + high)[part] / 2, cross))
-    is_closed = length(sum_rows(cross, part, count)) < MOST_OPENING * np.bincount(
-        part, length(cross)
-    )
-    depth_inside = np.minimum(low[:, None] - low, high - high[:, None]).min(axis=2)
-    is_inner = (depth_inside[:, is_closed] > 0).any(axis=1)
-    flip = is_closed & (volume < 0) & ~is_inner
-    return Surface(
-        vertices,
-        np.where(flip[vertex_part, None], -surface.normals, surface.normals),
-        np.where(flip[part, None], faces[:, ::-1], faces),
-    )
+
+def _with_true_normals(surface: Surface) -> Surface:
+    """Keeps the network's normals, except where the finished faces point another way."""
+    corners = np.repeat(surface.face_normals, 3, axis=0)
+    own = unit(sum_rows(corners, surface.faces.ravel(), len(surface.vertices)))
+    is_stale = (dot(own, surface.normals) < 0.5) & own.any(axis=1)
+    normals = np.where(is_stale[:, None], own, surface.normals)
+    return Surface(surface.vertices, normals, surface.faces)

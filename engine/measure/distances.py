@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..geometry import Floats, Indices, face_cross, length, points_on_faces
+from ..geometry import Floats, Indices, draw_on_faces, face_areas
 from ..spatial.closest import closest_on_mesh
 from ..spatial.rays import spread_axes, visible
 
@@ -18,14 +18,9 @@ class Triangles(NamedTuple):
     vertices: Floats
     faces: Indices
 
-    def areas(self) -> Floats:
-        return length(face_cross(self.vertices, self.faces)) / 2
-
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Random points, even by area."""
-        areas = self.areas()
-        drawn = rng.choice(self.faces, count, p=areas / areas.sum())
-        return points_on_faces(self.vertices, drawn, rng.dirichlet(np.ones(3), count))
+        return draw_on_faces(self.vertices, self.faces, face_areas(*self), count, rng)[0]
 
 
 def sampled_distances(a: Triangles, b: Triangles, rng: np.random.Generator) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import MeshFlowError
 from ..files.read import read_shape
-from ..geometry import Floats, length, vertices_of
+from ..geometry import Floats, face_areas, length, vertices_of
 from ..mesh import Mesh
 from ..shape import Shape
 from .distances import Triangles, sampled_distances, surface_error
@@ -72,7 +72,7 @@ def _triangles(source: Source, role: str) -> Triangles:
     mesh = Triangles(source.points.astype(np.float64), source.faces.astype(np.int64, copy=False))
     if not np.isfinite(_box(mesh)).all():
         raise MeshFlowError(f"The {role} has vertices whose coordinates are not finite numbers.")
-    if not mesh.areas().any():
+    if not face_areas(*mesh).any():
         raise MeshFlowError(f"The {role}'s faces have no area.")
     return mesh
 

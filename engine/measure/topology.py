@@ -10,7 +10,7 @@ from ..geometry import (
     Floats,
     Indices,
     edge_keys,
-    face_cross,
+    face_areas,
     half_edges,
     length,
     vertex_parts,
@@ -122,4 +122,4 @@ def _pinched_vertices(start: Indices, end: Indices, edge: Indices) -> int:
 def _flat_faces(vertices: Floats, faces: Indices) -> int:
     start, end = half_edges(faces)
     base = length(vertices[end] - vertices[start]).reshape(-1, 3).max(axis=1)
-    return int((length(face_cross(vertices, faces)) <= LEAST_HEIGHT * base).sum())
+    return int((2 * face_areas(vertices, faces) <= LEAST_HEIGHT * base).sum())

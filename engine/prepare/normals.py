@@ -3,23 +3,17 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..geometry import Floats, dot, length, unit
+from .neighbours import local_planes, nearest
+from .points import Points
 
-PROBES = 2048
-
-
-def local_planes(neighbourhoods: Floats) -> Floats:
-    """Unsigned normals of the planes that best fit (n, k, 3) groups of points."""
-    centred = neighbourhoods - neighbourhoods.mean(axis=1, keepdims=True)
-    return np.linalg.eigh(centred.transpose(0, 2, 1) @ centred)[1][:, :, 0]
+PROBES = 1024
 
 
-def trusted_normals(
-    points: Floats, normals: Floats | None, warn: Callable[[str], None]
-) -> Floats | None:
+def trusted_normals(drawn: Points, warn: Callable[[str], None]) -> Floats | None:
     """Unit, outward normals, or None if the given ones cannot be relied on."""
+    points, normals = drawn.positions, drawn.normals
     if normals is None:
         return None
     size = length(normals)
@@ -27,9 +21,10 @@ def trusted_normals(
     if not usable.any():
         return None  # Many exporters write zeros for "no normals".
     if usable.mean() > 0.95:
-        donor = np.flatnonzero(usable)[KDTree(points[usable]).query(points[~usable])[1]]
-        normals = normals.copy()
-        normals[~usable] = normals[donor]
+        if not usable.all():
+            donor = nearest(points[usable], 1, of=points[~usable])[1][:, 0]
+            normals = normals.copy()
+            normals[~usable] = normals[usable][donor]
         normals = unit(normals)
         if _describe_surface(points, normals):
             return -normals if _point_inward(points, normals) else normals
@@ -38,7 +33,7 @@ def trusted_normals(
 
 
 def _describe_surface(points: Floats, normals: Floats) -> bool:
-    near = KDTree(points).query(points[:PROBES], 12)[1]
+    near = nearest(points, 12, of=points[:PROBES])[1]
     own, other = normals[:PROBES], normals[near[:, 1]]
     across_surface = np.abs(dot(own, local_planes(points[near]))).mean() > 0.6
     # Opposed neighbours are expected on a thin wall, but there they always stand back to back.

@@ -10,7 +10,6 @@ from ..generate.proposal import Proposal
 from ..geometry import Floats, Indices, Mask, dot, face_cross, length, unit
 
 POSSIBLE_LOGIT = -8
-POSSIBLE_NEIGHBOURS = 18
 LOWEST_GAIN = -16
 
 # Barycentric weights of the spots at which a triangle is compared with the cloud.
@@ -34,29 +33,29 @@ class Candidates:
         return Candidates(np.vstack([self.faces, other.faces]), np.append(self.gain, other.gain))
 
 
-def possible_edges(logits: Floats) -> Mask:
-    """Each vertex's best few partners, which bounds the number of triangles."""
-    logits = logits.copy()
-    np.fill_diagonal(logits, -np.inf)
-    adjacent = logits > POSSIBLE_LOGIT
-    if len(logits) > POSSIBLE_NEIGHBOURS:
-        adjacent &= logits >= np.partition(logits, -POSSIBLE_NEIGHBOURS)[:, [-POSSIBLE_NEIGHBOURS]]
-    return adjacent | adjacent.T
+def possible_edges(proposal: Proposal) -> sparse.csr_array:
+    """For a < b that may share an edge, how far its logit is above the least possible one."""
+    count = len(proposal.vertices)
+    row, column = np.nonzero(proposal.edge_logits > POSSIBLE_LOGIT)
+    margin = proposal.edge_logits[row, column] - POSSIBLE_LOGIT
+    edges = sparse.csr_array((margin, (row, proposal.partners[row, column])), (count, count))
+    return sparse.triu(edges.maximum(edges.T), 1, "csr")
 
 
-def three_cycles(adjacent: Mask) -> Indices:
-    """Every a < b < c that are pairwise adjacent."""
-    later = sparse.csr_array(np.triu(adjacent, 1))
-    a, b = later.nonzero()
-    edge, c = later[a].multiply(later[b]).nonzero()
-    return np.column_stack([a[edge], b[edge], c]).astype(np.int64)
+def three_cycles(edges: sparse.csr_array) -> tuple[Indices, Floats]:
+    """Every a < b < c that are pairwise joined, and the logits of their three sides."""
+    a, b = edges.nonzero()
+    edge, c = edges[a].multiply(edges[b]).nonzero()
+    triangles = np.column_stack([a[edge], b[edge], c]).astype(np.int64)
+    if not len(triangles):
+        return triangles, np.empty((0, 3))
+    sides = edges[triangles[:, [0, 1, 0]].ravel(), triangles[:, [1, 2, 2]].ravel()]
+    return triangles, sides.reshape(-1, 3) + POSSIBLE_LOGIT
 
 
-def side_logits(triangles: Indices, proposal: Proposal) -> Floats:
-    return proposal.edge_logits[triangles, np.roll(triangles, 1, axis=1)]
-
-
-def score_triangles(triangles: Indices, proposal: Proposal, cloud: KDTree) -> Candidates:
+def score_triangles(
+    triangles: Indices, logits: Floats, proposal: Proposal, cloud: KDTree
+) -> Candidates:
     """Rewards likely edges, lying on the cloud, and facing the way that its normals do."""
     probes = PROBES @ proposal.vertices[triangles]
     distance, near = cloud.query(probes, distance_upper_bound=3, workers=-1)
@@ -72,7 +71,7 @@ def score_triangles(triangles: Indices, proposal: Proposal, cloud: KDTree) -> Ca
     )
     facing = dot(outward, unit(cross))
     # Halved, because two faces share each edge.
-    likelihood = -np.logaddexp(0, -side_logits(triangles, proposal)).sum(axis=1) / 2
+    likelihood = -np.logaddexp(0, -logits).sum(axis=1) / 2
 
     either_way = 1 + likelihood - 10 * np.maximum(gap - 0.05, 0) * (1 + size / 3)
     this_way = facing * (4 + size * (gap < 0.12))  # Large faces on the cloud matter most.

@@ -5,7 +5,8 @@ from scipy.spatial import KDTree
 
 from ..generate.proposal import Proposal
 from ..geometry import Floats, Indices, border_vertices, edge_keys, half_edges, vertices_of
-from .candidates import Candidates, possible_edges, score_triangles, side_logits, three_cycles
+from ..groups import first_disjoint
+from .candidates import Candidates, possible_edges, score_triangles, three_cycles
 from .fans import RAYS, fan_cover
 from .programme import face_shares
 
@@ -18,16 +19,16 @@ CHOSEN_SHARE = 0.3
 def select_faces(proposal: Proposal, points: Floats) -> Indices:
     """Distinct triangles that lie on the cloud's `points` and use each directed edge once."""
     cloud, count = KDTree(points, balanced_tree=False), len(proposal.vertices)
-    triangles = three_cycles(possible_edges(proposal.edge_logits))
-    is_likely = (side_logits(triangles, proposal) > LIKELY_LOGIT).all(axis=1)
-    likely = score_triangles(triangles[is_likely], proposal, cloud)
+    triangles, logits = three_cycles(possible_edges(proposal))
+    is_likely = (logits > LIKELY_LOGIT).all(axis=1)
+    likely = score_triangles(triangles[is_likely], logits[is_likely], proposal, cloud)
     sure = _sure_faces(likely, proposal)
 
     # Scoring is the slow part, so unlikely triangles are only scored where there is a gap.
     has_room = ~vertices_of(sure, count) | border_vertices(sure, count)
-    unlikely = triangles[~is_likely & has_room[triangles].all(axis=1)]
+    unlikely = ~is_likely & has_room[triangles].all(axis=1)
     rest = likely.where(has_room[likely.faces].all(axis=1))
-    rest += score_triangles(unlikely, proposal, cloud)
+    rest += score_triangles(triangles[unlikely], logits[unlikely], proposal, cloud)
     clashes = np.isin(edge_keys(*half_edges(rest.faces)), edge_keys(*half_edges(sure)))
     rest = _strongest_rivals(rest.where(~clashes.reshape(-1, 3).any(axis=1)))
     if not len(rest.faces):
@@ -58,11 +59,5 @@ def _strongest_rivals(candidates: Candidates) -> Candidates:
 
 def _first_come(faces: Indices) -> Indices:
     """Drops each face whose corners, or one of whose directed edges, an earlier face has taken."""
-    taken: set[tuple[int, ...]] = set()
-    kept = []
-    for index, (a, b, c) in enumerate(faces.tolist()):
-        claims = (a, b), (b, c), (c, a), tuple(sorted((a, b, c)))
-        if taken.isdisjoint(claims):
-            taken.update(claims)
-            kept.append(index)
-    return faces[kept]
+    claims = [((a, b), (b, c), (c, a), frozenset((a, b, c))) for a, b, c in faces.tolist()]
+    return faces[first_disjoint(claims, claims)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry import Floats, Indices, Mask, dot
+from ..geometry import Floats, Indices, Mask, cross, dot
 from .tree import BoxTree
 
 OVERLAP = 1e-9  # Faces grow by this share, so that no ray slips between two of them.
@@ -41,7 +41,7 @@ def _hit_distances(origins: Floats, axis: Floats, corners: Floats) -> Floats:
     """The signed distance along line i to triangle i of (3, n, 3) corners, or 0 if it misses."""
     a, b, c = corners - origins
     # Seen along the axis, the area that the line makes with each side weighs the opposite corner.
-    weights = np.stack([np.cross(b, c), np.cross(c, a), np.cross(a, b)]) @ axis
+    weights = np.stack([cross(b, c), cross(c, a), cross(a, b)]) @ axis
     total = weights.sum(axis=0)
     weights = np.divide(weights, total, out=np.zeros_like(weights), where=total != 0)
     along = dot(weights.T, (np.stack([a, b, c]) @ axis).T)

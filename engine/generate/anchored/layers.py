@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..attention import Rotary, attend
+from ..windows import FEWEST_TOKENS, Windows
 from .config import AnchoredConfig
 
 KEY_GAIN = 1.5
@@ -53,20 +54,24 @@ class Block(nn.Module):
         self.query_gain = nn.Parameter(torch.empty(heads))
         self.locality = nn.Parameter(torch.empty(heads))  # In q and k both: favours near slots.
 
-    def forward(self, x: Tensor, modulation: Tensor, rotary: Rotary) -> Tensor:
+    def forward(
+        self, x: Tensor, modulation: Tensor, rotary: Rotary, windows: Windows | None
+    ) -> Tensor:
         terms = (modulation + self.modulation)[:, :, None].unbind(1)
         for layer, (scale, shift, gate) in (
-            (lambda h: self._attention(h, rotary), terms[:3]),
+            (lambda h: self._attention(h, rotary, windows), terms[:3]),
             (self._feed_forward, terms[3:]),
         ):
             h = torch.addcmul(shift, rms_norm(x), 1 + scale).to(self.qkv.weight.dtype)
             x = torch.addcmul(x, 1 + gate, layer(h).float())
         return x
 
-    def _attention(self, h: Tensor, rotary: Rotary) -> Tensor:
+    def _attention(self, h: Tensor, rotary: Rotary, windows: Windows | None) -> Tensor:
         q, k, v = self.qkv(h).unflatten(-1, (3, *self.locality.shape)).unbind(2)
         q = rotary(rms_norm(q + self.locality) * self.query_gain).to(v.dtype)
         k = rotary(rms_norm(k + self.locality) * KEY_GAIN).to(v.dtype)
+        if windows is not None:
+            return self.out(windows.attend(q, k, v).flatten(2))
         mixed = attend(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2))
         return self.out(mixed.transpose(1, 2).flatten(2))
 
@@ -88,6 +93,7 @@ class Transformer(nn.Module):
         at_second = self.waves.phases(second).chunk(2, -1)[1]
         rotary = Rotary(torch.cat([at_first, at_second], -1).unflatten(-1, (self.heads, -1)))
         modulation = self.modulation(condition).unflatten(-1, (6, -1))
+        windows = Windows(first) if x.shape[1] > FEWEST_TOKENS else None
         for block in self.blocks:
-            x = block(x, modulation, rotary)
+            x = block(x, modulation, rotary, windows)
         return rms_norm(x)

@@ -15,7 +15,7 @@ from ...geometry import Floats, Indices, unit
 from ...prepare.cloud import Cloud
 from ...progress import Progress
 from ..flow import integrate
-from ..proposal import Proposal
+from ..proposal import PARTNERS, Proposal
 from ..weights import load_weights
 from .config import AnchoredConfig
 from .network import AnchoredNetwork
@@ -29,6 +29,7 @@ SAME_CORNER = 0.08  # Slots whose vertices are closer than this have chosen the 
 class AnchoredModel:
     def __init__(self, config: AnchoredConfig, network: AnchoredNetwork) -> None:
         self.config, self.network = config, network
+        self.usual_vertices = config.most_vertices
         self.device = next(network.parameters()).device
 
     @classmethod
@@ -79,14 +80,16 @@ class AnchoredModel:
         latents[:, used, 3] = 1
         vae = self.network.vae
         decoded = vae.decoder(latents, context, anchors, anchors.new_full((1,), OFFSET_DOUBT))
-        edge_logits = vae.edge_head(decoded.features[:, used], positions[:, used])
+        logits = vae.edge_head(decoded.features[:, used], positions[:, used])
+        best = [rows.topk(min(PARTNERS + 1, len(used))) for rows in logits]  # One is itself.
         if cloud.normals is None:
             nearest_anchor = KDTree(anchor_points).query(cloud.points, workers=-1)[1]
             normals = unit(_array(decoded.anchor_normals))[nearest_anchor]
         return Proposal(
             vertices=_array(decoded.vertices[:, used]) + centre,
             vertex_normals=unit(_array(decoded.vertex_normals[:, used])),
-            edge_logits=_array(edge_logits),
+            partners=torch.cat([rows.indices for rows in best], 1)[0].cpu().numpy(),
+            edge_logits=_array(torch.cat([rows.values for rows in best], 1)),
             cloud_normals=normals,
         )
 

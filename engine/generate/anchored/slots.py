@@ -3,17 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ...geometry import Floats, Indices, dot
 from ...prepare.cloud import Cloud
-from ...prepare.normals import local_planes
+from ...prepare.neighbours import local_planes, point_tree
 from .config import AnchoredConfig
 
 CANDIDATES_PER_SLOT = 4
 FAR_POINTS_PER_SLOT = 2
 PLANE_NEIGHBOURS = 14
-STRAY_DISTANCE = 2.5  # Times the usual distance to a point's sixth neighbour.
 
 
 class Slots(NamedTuple):
@@ -24,17 +22,16 @@ class Slots(NamedTuple):
 def place_slots(cloud: Cloud, count: int, config: AnchoredConfig) -> Slots:
     """Spreads slots over position and normal, so they gather where artists put vertices."""
     points = cloud.points
-    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    tree = point_tree(points)
     pool = np.arange(min(len(points), CANDIDATES_PER_SLOT * count))
     if cloud.normals is None:
-        distance, near = tree.query(points[pool], PLANE_NEIGHBOURS, workers=-1)
-        pool = pool[distance[:, 6] < STRAY_DISTANCE * np.median(distance[:, 6])]
-        direction = 0.9 * _without_sign(local_planes(points[near[pool]]))
+        near = tree.query(points[pool], PLANE_NEIGHBOURS, workers=-1)[1]
+        direction = 0.9 * _without_sign(local_planes(points[near]))
     else:
         direction = 1.3 * cloud.normals[pool]
     anchors = pool[farthest_points(np.hstack([points[pool], direction]), count)]
 
-    sparse_tree = KDTree(points[: FAR_POINTS_PER_SLOT * count])
+    sparse_tree = point_tree(points[: FAR_POINTS_PER_SLOT * count])
     near = tree.query(points[anchors], config.near_neighbours)[1]
     far = sparse_tree.query(points[anchors], config.far_neighbours)[1]
     return Slots(anchors, np.column_stack([near, far]))

@@ -1,5 +1,6 @@
 """The MeshVAE. Positions pass through its latent unchanged; edges become a code per vertex."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -10,6 +11,7 @@ from ..attention import Rotary
 from .config import AnchoredConfig
 from .layers import Transformer, Waves, mlp, rms_norm
 
+ROWS = 1024
 OFFSET_GAIN = 3  # Offsets are about a third of a spacing long; the latent holds them at unit scale.
 BIAS_CHANNELS = 8  # Only the first is read; the rest pad the layer to a size that GPUs like.
 
@@ -81,13 +83,17 @@ class EdgeHead(nn.Module):
         self.falloff = nn.Parameter(torch.empty(()))
         self.waves = Waves(config.edge_width // 2)
 
-    def forward(self, features: Tensor, vertices: Tensor) -> Tensor:
-        """Symmetric (b, v, v) logits that two vertices share an edge."""
+    def forward(self, features: Tensor, vertices: Tensor) -> Iterator[Tensor]:
+        """Symmetric (b, v, v) logits that two vertices share an edge, some rows at a time."""
         query, key, bias = self.embed(features).split(self.sizes, -1)
         rotary = Rotary(self.waves.phases(vertices))
-        score = (rotary(query) / 8) @ rotary(key + 0.3).mT + bias[..., :1]
-        distance = torch.cdist(vertices, vertices, compute_mode="donot_use_mm_for_euclid_dist")
-        return score + score.mT - self.falloff / 2 * (distance.square() + 0.3).log()
+        one = torch.ones_like(bias[..., :1])
+        query = torch.cat([rotary(query) / 8, bias[..., :1]], -1)
+        key = torch.cat([rotary(key + 0.3), one], -1)
+        left, right = torch.cat([query, key], -1), torch.cat([key, query], -1)
+        for rows, places in zip(left.split(ROWS, 1), vertices.split(ROWS, 1), strict=True):
+            distance = torch.cdist(places, vertices, compute_mode="donot_use_mm_for_euclid_dist")
+            yield rows @ right.mT - self.falloff / 2 * (distance.square() + 0.3).log()
 
 
 class MeshVAE(nn.Module):

@@ -1,0 +1,115 @@
+"""Runs the stages on a cloud, and runs them again in other ways while the mesh is flawed."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .errors import MeshFlowError
+from .finish.quality import Quality, assess
+from .finish.refine import refine
+from .generate.proposal import Model, Proposal
+from .prepare.cloud import Cloud, prepare_cloud
+from .progress import Progress, part_of
+from .recover.selection import select_faces
+from .recover.sides import facing_like, facing_one_way
+from .repair.holes import close_holes, patch_holes, torn_share
+from .repair.manifold import separate_fans
+from .repair.shards import drop_shards
+from .shape import Shape
+from .surface import Surface
+from .target import Target
+
+SURPLUS = 1.3  # Collapsing a few too many vertices fits better than asking for the exact number.
+LEAST_AIM = 100  # Asked for fewer, the network leaves parts out.
+LARGE = 1.5  # Times the model's usual vertices. Above it, a rough mesh comes first.
+SIMPLE = 0.4  # A shape that keeps under this share of its vertices was given too many.
+TORN, BADLY_TORN = 0.01, 0.02  # About ten and twenty spacings of tear in all
+
+
+@dataclass(frozen=True)
+class Attempt:
+    cloud: Cloud
+    surface: Surface
+    quality: Quality
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Model
+    shape: Shape
+    budget: int | None
+    wants_solid: bool
+    rng: np.random.Generator
+
+    def run(self, progress: Progress) -> Attempt:
+        usual = self.model.usual_vertices
+        if self.budget is None:
+            return self._best_of(None, usual, progress)
+        if self.budget <= LARGE * usual:
+            aim = max(self.budget, min(usual, max(LEAST_AIM, int(SURPLUS * self.budget))))
+            return self._best_of(aim, usual if SURPLUS * aim < usual else None, progress)
+
+        # The rough mesh is enough for a simple shape, and shows a large one which side is out.
+        rough = self._best_of(usual, None, part_of(progress, 0, 0.15))
+        if len(rough.surface.vertices) < SIMPLE * usual and rough.quality.is_exact:
+            return rough
+        cloud = self._prepare(self.budget, part_of(progress, 0.15, 0.2))
+        fine = self._attempt(cloud, self.budget, part_of(progress, 0.2, 1), guide=rough)
+        if fine is None or (rough.quality.is_whole and not fine.quality.is_whole):
+            return rough
+        return fine
+
+    def _best_of(self, aim: int | None, other_aim: int | None, progress: Progress) -> Attempt:
+        cloud = self._prepare(aim, progress)
+        first = self._attempt(cloud, aim, part_of(progress, 0.05, 0.95))
+        if first is not None:
+            if not self._is_flawed(first, aim):
+                return first
+            if first.quality.tears > BADLY_TORN:  # Given normals may be wrong in places.
+                cloud = replace(cloud, normals=None)
+        second = self._attempt(cloud, other_aim, lambda *_: progress(0.95, "Trying again"))
+        if not (found := [attempt for attempt in (first, second) if attempt is not None]):
+            raise MeshFlowError("The model found no surface in these points.")
+        return min(found, key=lambda attempt: attempt.quality.flaw)
+
+    def _is_flawed(self, attempt: Attempt, aim: int | None) -> bool:
+        quality, count = attempt.quality, len(attempt.surface.vertices)
+        is_simple = count < SIMPLE * min(aim or 0, self.budget or 0)
+        return not quality.is_whole or quality.tears > TORN or (is_simple and not quality.is_exact)
+
+    def _prepare(self, aim: int | None, progress: Progress) -> Cloud:
+        progress(0, "Preparing the cloud")
+        return prepare_cloud(self.shape, *self.model.cloud_size(aim), self.rng)
+
+    def _attempt(
+        self, cloud: Cloud, aim: int | None, progress: Progress, guide: Attempt | None = None
+    ) -> Attempt | None:
+        proposal = self.model.propose(cloud, aim, self.rng, part_of(progress, 0, 0.5))
+        progress(0.5, "Choosing faces")
+        if guide is not None and cloud.normals is None:
+            face, spots = guide.surface.scatter(len(guide.cloud.points), self.rng)
+            spots = cloud.from_source(guide.cloud.to_source(spots))
+            proposal = facing_like(proposal, cloud, spots, guide.surface.face_normals[face])
+        surface, target = self._recover(cloud, proposal)
+        tears = torn_share(surface, target)
+        if cloud.normals is None and tears > TORN:
+            other = self._recover(cloud, facing_one_way(proposal, cloud))
+            if len(other[0].faces) and (fewer := torn_share(*other)) < tears / 2:
+                (surface, target), tears = other, fewer
+        if not len(surface.faces):
+            return None
+        if self.wants_solid:
+            surface = close_holes(surface)
+
+        most = self.budget or len(surface.vertices)
+        fitting = refine(surface, target, most, self.rng, part_of(progress, 0.6, 1))
+        return Attempt(cloud, fitting.surface, assess(fitting, tears, self.rng))
+
+    def _recover(self, cloud: Cloud, proposal: Proposal) -> tuple[Surface, Target]:
+        target = Target(cloud, proposal.cloud_normals, self.wants_solid)
+        faces = select_faces(proposal, cloud.points)
+        surface = Surface(proposal.vertices, proposal.vertex_normals, faces)
+        if len(faces):
+            surface = drop_shards(separate_fans(surface), target, self.rng)
+            surface = patch_holes(surface, target, self.rng)
+        return surface, target

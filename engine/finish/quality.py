@@ -1,0 +1,81 @@
+"""Measures how well a finished mesh accounts for its cloud."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..prepare.neighbours import nearest
+from ..spatial.closest import closest_on_mesh
+from ..spatial.winding import winding_numbers
+from ..target import REACH
+from .fitting import Fitting
+from .untangle import crossings
+
+NEAR, FAR = 0.02, 0.06  # As shares of the source's size
+GOOD_COVERAGE = 0.97
+LOST_POINTS = 8  # Fewer may be strays.
+PROBES, INSIDE_PROBES = 4096, 64
+TEAR_COST = 0.1
+CROSSING_COST = 0.02
+EXACT = 0.002
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Surfaces that the mesh hides inside itself do not count against it."""
+
+    error: float  # The mean distance from the points
+    coverage: float  # The share of points that are near
+    has_lost_part: bool
+    bare: float  # The mean distance by which the faces reach past the points
+    tears: float  # The length of borders that the points continue beyond, for each unit of area
+    crossing: float  # The share of faces that pass through another
+    noise: float
+
+    @property
+    def is_exact(self) -> bool:
+        return self.error < self.noise + EXACT and not self.crossing
+
+    @property
+    def is_whole(self) -> bool:
+        return self.coverage >= GOOD_COVERAGE and not self.has_lost_part
+
+    @property
+    def flaw(self) -> float:
+        """One figure by which to rank meshes of the same cloud."""
+        return self.error + self.bare + TEAR_COST * self.tears + CROSSING_COST * self.crossing
+
+    def warnings(self) -> list[str]:
+        advice = "Try more vertices or another seed."
+        if self.coverage < GOOD_COVERAGE:
+            return [f"The mesh covers only {self.coverage:.0%} of the source. {advice}"]
+        return [f"A small part of the source is missing. {advice}"] * self.has_lost_part
+
+
+def assess(fitting: Fitting, tears: float, rng: np.random.Generator) -> Quality:
+    surface, target = fitting.surface, fitting.target
+    size = float(np.ptp(target.points, axis=0).max())
+    near = max(NEAR * size, 3 * target.cloud.noise)
+    distance = fitting.distance.copy()
+    missed = np.flatnonzero(distance > near)
+    # Following a point from face to face can end short of its nearest one.
+    distance[missed[:PROBES]] = closest_on_mesh(
+        target.points[missed[:PROBES]], surface.vertices, surface.faces
+    )[0]
+    counts = target.cloud.is_measured.copy()
+    if len(missed := missed[distance[missed] > near]):
+        probes = target.points[missed[:INSIDE_PROBES]]
+        probe = nearest(probes, 1, of=target.points[missed])[1][:, 0]
+        counts[missed] &= (winding_numbers(probes, surface.vertices, surface.faces) < 0.75)[probe]
+    far = counts & (distance > max(near, FAR * size))
+    face, spots = surface.scatter(PROBES // 4, rng)
+    excess = (target.tree.query(spots)[0] - REACH).clip(min=0)
+    return Quality(
+        error=float(distance[counts].mean()),
+        coverage=float((distance[counts] <= near).mean()),
+        has_lost_part=bool(far.sum() >= LOST_POINTS),
+        bare=float(excess @ surface.spot_areas(face) / target.cloud.cells),
+        tears=tears,
+        crossing=len(np.unique(crossings(surface))) / len(surface.faces),
+        noise=target.cloud.noise,
+    )

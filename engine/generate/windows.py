@@ -1,0 +1,45 @@
+"""Attention between nearby tokens only, so that time grows linearly with their number."""
+
+import torch
+from torch import Tensor
+
+from .attention import attend
+
+QUERIES, KEYS = 256, 1280  # In each window
+FEWEST_TOKENS = 1600  # Up to here, attending to everything costs no more.
+
+
+class Windows:
+    """Groups (b, s, 3) positions into compact blocks, which each read the tokens around them."""
+
+    def __init__(self, positions: Tensor) -> None:
+        batch, count, _ = positions.shape
+        blocks = 2 ** ((count - 1) // QUERIES).bit_length()
+        filled = blocks * -(-count // blocks)  # A few tokens are repeated to make equal blocks.
+        order = (torch.arange(filled, device=positions.device) % count).expand(batch, 1, -1)
+        while order.shape[1] < blocks:
+            group = _rows(positions, order)
+            longest = group.var(2, keepdim=True).argmax(3, keepdim=True)
+            ranks = group.take_along_dim(longest, 3)[..., 0].argsort(dim=2, stable=True)
+            order = order.take_along_dim(ranks, 2).reshape(batch, 2 * order.shape[1], -1)
+
+        landmarks = _rows(positions, order[..., :: order.shape[2] // 24])
+        gaps = torch.cdist(landmarks.flatten(1, 2), positions).unflatten(1, (blocks, -1)).amin(2)
+        self.queries, self.keys = order, gaps.topk(KEYS, largest=False).indices
+        places = torch.arange(filled, device=positions.device).expand(batch, -1)
+        self.places = order.new_zeros(batch, count).scatter_reduce(
+            1, order.flatten(1), places, "amax"
+        )
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """On (b, s, heads, d) tensors."""
+        gathered = ((query, self.queries), (key, self.keys), (value, self.keys))
+        mixed = attend(*(_rows(x, rows).flatten(0, 1).transpose(1, 2) for x, rows in gathered))
+        return _rows(mixed.transpose(1, 2).reshape(len(query), -1, *query.shape[2:]), self.places)
+
+
+def _rows(tokens: Tensor, rows: Tensor) -> Tensor:
+    """tokens[b, rows[b]] for each b."""
+    starts = tokens.shape[1] * torch.arange(len(tokens), device=tokens.device)
+    flat = (rows.flatten(1) + starts[:, None]).flatten()
+    return tokens.flatten(0, 1).index_select(0, flat).unflatten(0, rows.shape)

@@ -1,0 +1,27 @@
+"""Gives each vertex a single fan of faces."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ..geometry import next_half_edge, sum_rows, unit
+from ..surface import Surface
+
+PARTING = 0.01
+
+
+def separate_fans(surface: Surface) -> Surface:
+    """Fans that meet at a vertex each get their own copy of it."""
+    corners = surface.faces.ravel()
+    inner = np.flatnonzero(surface.twins >= 0)
+    same_fan = np.ones(len(inner)), (inner, next_half_edge(surface.twins[inner]))
+    count, fan = connected_components(sparse.coo_array(same_fan, (len(corners),) * 2), False)
+    vertex = np.zeros(count, np.int64)
+    vertex[fan] = corners
+    faces = fan.reshape(-1, 3).astype(np.int64)
+
+    # Copies step a little into their own fans, or welding by position would join them again.
+    vertices = surface.vertices[vertex]
+    inward = sum_rows(vertices[faces[:, [1, 2, 0]].ravel()] - vertices[fan], fan, count)
+    is_copy = np.bincount(vertex)[vertex, None] > 1
+    return Surface(vertices + PARTING * is_copy * unit(inward), surface.normals[vertex], faces)
