@@ -8,6 +8,7 @@ import bpy
 from ..engine import MeshFlowError
 from . import runtime, settings
 from .selection import obstacle, selected_sources
+from .summary import summarise
 
 
 class MESHFLOW_OT_generate(bpy.types.Operator):
@@ -54,6 +55,7 @@ class MESHFLOW_OT_generate(bpy.types.Operator):
                     read_source(source, frame, depsgraph),
                     vertices=self.vertices,
                     seed=self.seed,
+                    close_holes=self.close_holes,
                     progress=lambda done, _: context.window_manager.progress_update(done),
                 )
             except MeshFlowError as error:
@@ -69,9 +71,9 @@ class MESHFLOW_OT_generate(bpy.types.Operator):
             context.view_layer.objects.active = result
             for warning in mesh.warnings:
                 self._tell("WARNING", f"{source.name}: {warning}")
-        vertices = sum(len(mesh.vertices) for *_, mesh in made)
+        summary = summarise([mesh for *_, mesh in made], context.scene.unit_settings)
         seconds = time.perf_counter() - start
-        self._tell("INFO", f"{vertices} vertices in {seconds:.1f} s on {engine.device}")
+        self._tell("INFO", f"{summary}, {seconds:.1f} s on {engine.device}")
 
     def _tell(self, level: str, message: str) -> None:
         self.report({level}, message)

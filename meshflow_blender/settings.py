@@ -27,6 +27,11 @@ SCENE_SETTINGS = {
         max=MAX_SEED,
         options=set(),
     ),
+    "close_holes": BoolProperty(
+        name="Close Holes",
+        description="Also close real openings, such as the back of a one-sided scan",
+        options=set(),
+    ),
     "custom_normals": BoolProperty(
         name="Custom Normals",
         description="Shade with the normals that the model predicts. They smooth over creases",

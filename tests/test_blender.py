@@ -1,5 +1,7 @@
 """The operator, in the real bpy module."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import trimesh
 
 import meshflow_addon
 from meshflow_addon.engine import read_shape
+from meshflow_addon.meshflow_blender import runtime
 
 from shapes import assert_solid_like, box, lump, sample
 
@@ -62,6 +65,23 @@ def generate(**options):
     assert result.select_get()
     assert not result.data.validate()
     return result
+
+
+def select_only(*items):
+    for item in bpy.data.objects:
+        item.select_set(item in items)
+
+
+def reported(name):
+    """A figure from the line that the panel shows after a run."""
+    return re.search(f"{name} ([^,]+),", runtime.last_run[-1][0])[1]
+
+
+def mean_distance(points, mesh):
+    triangles = np.tile(mesh.triangles, (len(points), 1, 1))
+    repeated = np.repeat(points, len(mesh.faces), axis=0)
+    gaps = trimesh.triangles.closest_point(triangles, repeated) - repeated
+    return np.linalg.norm(gaps, axis=1).reshape(len(points), -1).min(axis=1).mean()
 
 
 def test_loose_vertices_become_a_mesh_and_stay_untouched():
@@ -143,6 +163,54 @@ def test_the_result_lies_on_a_mirrored_sheared_child():
     assert_solid_like(in_world(generate(vertices=250)), in_world(source))
 
 
+def test_an_opening_is_closed_only_on_request():
+    points = sample(TRUTH, 8000)[0]
+    source = add(points[points[:, 2] > -0.2])
+    assert not in_world(generate(vertices=150)).is_watertight
+    select_only(source)
+    closed = in_world(generate(vertices=150, close_holes=True))
+    assert closed.is_volume
+    assert len(closed.vertices) <= 150
+
+
+def test_faint_splats_are_left_out():
+    solid, haze = sample(TRUTH, 8000)[0], sample(box(), 4000)[0] + [3, 0, 0]
+    source = add(np.vstack([solid, haze]))
+    logits = np.repeat([3.0, -5.0], [len(solid), len(haze)])
+    source.data.attributes.new("opacity", "FLOAT", "POINT").data.foreach_set("value", logits)
+    assert_solid_like(in_world(generate(vertices=200)), TRUTH)
+
+
+def test_a_simple_shape_leaves_the_budget_unused():
+    add(box().vertices, box().faces)
+    result = in_world(generate(vertices=8000))
+    assert len(result.vertices) <= 16
+    assert_solid_like(result, box())
+
+
+@pytest.mark.parametrize(("system", "unit_scale"), [("NONE", 1), ("METRIC", 0.01), ("IMPERIAL", 1)])
+def test_the_error_is_reported_at_true_size_in_the_scenes_units(system, unit_scale):
+    units = bpy.context.scene.unit_settings
+    units.system, units.scale_length = system, unit_scale
+    source = add(TRUTH.vertices, TRUTH.faces)
+    source.scale = 20, 30, -25
+    result = in_world(generate(vertices=100))
+    error = bpy.utils.units.to_value(system, "LENGTH", reported("error")) / unit_scale
+    assert error == pytest.approx(mean_distance(sample(in_world(source), 500)[0], result), rel=0.2)
+    assert reported("error")[-1].isdigit() == (system == "NONE")
+    assert reported("coverage") == "100.0%"
+
+
+def test_several_objects_report_their_worst_fit():
+    rough = add(TRUTH.vertices, TRUTH.faces)
+    generate(vertices=8)
+    alone = reported("error"), reported("coverage")
+    assert 0 < float(alone[1].rstrip("%")) < 90
+    select_only(rough, add(box().vertices, box().faces))
+    generate(vertices=8)
+    assert (reported("worst error"), reported("worst coverage")) == alone
+
+
 def test_creases_are_sharp_and_flat_diagonals_are_not():
     add(box().vertices, box().faces)
     data = generate(vertices=8).data
@@ -181,22 +249,23 @@ def test_one_undo_removes_the_result():
 
 
 def test_settings_are_saved_and_fill_in_missing_arguments(tmp_path):
-    add(TRUTH.vertices, TRUTH.faces)
+    add(TRUTH.vertices, TRUTH.faces[TRUTH.triangles_center[:, 2] > -0.2])
     scene = bpy.context.scene
+    scene.meshflow_close_holes = True
     scene.meshflow_vertices, scene.meshflow_seed, scene.meshflow_custom_normals = 120, 4, True
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
     assert bpy.context.scene.meshflow_seed == 4
-    data = generate().data
-    assert 90 < len(data.vertices) <= 120
-    assert data.has_custom_normals
+    result = generate()
+    assert 90 < len(result.data.vertices) <= 120
+    assert result.data.has_custom_normals
+    assert in_world(result).is_watertight
 
 
 def test_a_changed_setting_beats_the_one_remembered_from_the_last_click():
     source = add(TRUTH.vertices, TRUTH.faces)
     for budget in (200, 120):
-        bpy.ops.object.select_all(action="DESELECT")
-        source.select_set(True)
+        select_only(source)
         bpy.context.scene.meshflow_vertices = budget
         bpy.ops.meshflow.generate("INVOKE_DEFAULT", True)
         assert 0.7 * budget < len(bpy.context.active_object.data.vertices) <= budget
