@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .errors import MeshFlowError
+from .finish.prune import PLAIN
 from .finish.quality import Quality, assess
 from .finish.refine import refine
 from .generate.proposal import Model, Proposal
@@ -51,7 +52,7 @@ class Job:
 
         # The rough mesh is enough for a simple shape, and shows a large one which side is out.
         rough = self._best_of(usual, None, part_of(progress, 0, 0.15))
-        if len(rough.surface.vertices) < SIMPLE * usual and rough.quality.is_exact:
+        if len(rough.surface.vertices) < PLAIN and rough.quality.is_exact:
             return rough
         cloud = self._prepare(self.budget, part_of(progress, 0.15, 0.2))
         fine = self._attempt(cloud, self.budget, part_of(progress, 0.2, 1), guide=rough)
@@ -67,6 +68,8 @@ class Job:
                 return first
             if first.quality.tears > BADLY_TORN:  # Given normals may be wrong in places.
                 cloud = replace(cloud, normals=None)
+            if first.quality.may_have_leftovers and first.quality.is_exact:
+                other_aim = None
         second = self._attempt(cloud, other_aim, lambda *_: progress(0.95, "Trying again"))
         if not (found := [attempt for attempt in (first, second) if attempt is not None]):
             raise MeshFlowError("The model found no surface in these points.")
@@ -74,8 +77,9 @@ class Job:
 
     def _is_flawed(self, attempt: Attempt, aim: int | None) -> bool:
         quality, count = attempt.quality, len(attempt.surface.vertices)
-        is_simple = count < SIMPLE * min(aim or 0, self.budget or 0)
-        return not quality.is_whole or quality.tears > TORN or (is_simple and not quality.is_exact)
+        is_simple = count < SIMPLE * (aim or 0) and count < (self.budget or 0)
+        is_untidy = quality.may_have_leftovers or not quality.is_exact
+        return not quality.is_whole or quality.tears > TORN or (is_simple and is_untidy)
 
     def _prepare(self, aim: int | None, progress: Progress) -> Cloud:
         progress(0, "Preparing the cloud")
@@ -111,5 +115,6 @@ class Job:
         surface = Surface(proposal.vertices, proposal.vertex_normals, faces)
         if len(faces):
             surface = drop_shards(separate_fans(surface), target, self.rng)
-            surface = patch_holes(surface, target, self.rng)
+            # A scrap in the middle of a hole is seen to be needless once the hole is patched.
+            surface = drop_shards(patch_holes(surface, target, self.rng), target, self.rng)
         return surface, target

@@ -70,7 +70,8 @@ def half_edges(faces: Indices) -> tuple[Indices, Indices]:
 
 def next_half_edge(half_edge: Indices, steps: int = 1) -> Indices:
     """Further round the same face."""
-    return half_edge - half_edge % 3 + (half_edge + steps) % 3
+    corner = np.remainder(half_edge, 3)
+    return np.add(half_edge, (corner + steps) % 3 - corner)
 
 
 def edge_keys(start: Indices, end: Indices) -> Indices:

@@ -57,7 +57,7 @@ class Engine:
 
         job = Job(self.model, source, budget, bool(close_holes), np.random.default_rng(seed))
         best = job.run(part_of(progress, 0, 0.99))
-        surface, cloud = orient_outward(best.surface), best.cloud
+        surface, cloud = orient_outward(best.surface, best.cloud.normals is None), best.cloud
         progress(1, "Done")
         return Mesh(
             vertices=cloud.to_source(surface.vertices),

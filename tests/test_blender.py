@@ -184,7 +184,7 @@ def test_faint_splats_are_left_out():
 def test_a_simple_shape_leaves_the_budget_unused():
     add(box().vertices, box().faces)
     result = in_world(generate(vertices=8000))
-    assert len(result.vertices) <= 16
+    assert len(result.vertices) == 8
     assert_solid_like(result, box())
 
 

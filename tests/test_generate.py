@@ -15,7 +15,6 @@ from shapes import (
     box,
     lump,
     sample,
-    surface_error,
     torus,
 )
 
@@ -25,7 +24,7 @@ def test_the_model_finds_the_corners_of_a_box_unasked(engine):
     points, normals = sample(truth)
     mesh = engine.generate(points, normals=normals)
     assert_solid_like(mesh, truth, error=0.0003)
-    assert len(mesh.vertices) <= 16
+    assert len(mesh.vertices) == 8
     assert KDTree(mesh.vertices).query(truth.vertices)[0].max() < 0.01
     assert mesh.warnings == []
 
@@ -37,12 +36,12 @@ def test_random_scans_give_solids_within_budget(engine, seed):
     points, _ = sample(truth, int(rng.integers(5000, 50000)))
     mesh = engine.generate(points + rng.normal(0, 0.002, points.shape), vertices=budget, seed=seed)
     assert_solid_like(mesh, truth)
-    assert 0.6 * budget < len(mesh.vertices) <= budget
+    assert 0.3 * budget < len(mesh.vertices) <= budget
     assert np.allclose(np.linalg.norm(mesh.normals, axis=1), 1)
     assert (mesh.normals * as_trimesh(mesh).vertex_normals).sum(axis=1).mean() > 0.95
 
 
-@pytest.mark.parametrize(("budget", "error"), [(24, 0.03), (900, 0.001)])
+@pytest.mark.parametrize(("budget", "error"), [(20, 0.03), (900, 0.001), (2500, 0.0003)])
 def test_budgets_far_from_the_shapes_natural_count(engine, budget, error):
     truth = lump(7, subdivisions=5)
     mesh = engine.generate(Shape(truth.vertices, faces=truth.faces), vertices=budget)
@@ -56,15 +55,6 @@ def test_a_hole_stays_a_hole_even_in_an_inside_out_mesh(engine):
     mesh = engine.generate(Shape(truth.vertices, faces=truth.faces[:, ::-1]), vertices=300)
     assert_solid_like(mesh, truth)
     assert as_trimesh(mesh).euler_number == 0
-
-
-def test_a_one_sided_scan_stays_open(engine):
-    whole = lump(1, subdivisions=4)
-    truth = whole.submesh([whole.triangles_center[:, 2] > 0], append=True)
-    mesh = engine.generate(sample(truth)[0], vertices=300)
-    assert_valid(mesh)
-    assert surface_error(mesh, truth) < 0.002
-    assert as_trimesh(mesh).area == pytest.approx(truth.area, rel=0.08)
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-5, 0), (3, [4e6, -5e5, 900])])

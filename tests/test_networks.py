@@ -11,6 +11,7 @@ from meshflow_addon.engine.generate.anchored.slots import farthest_points, place
 from meshflow_addon.engine.generate.attention import Rotary, attend
 from meshflow_addon.engine.generate.flow import integrate
 from meshflow_addon.engine.generate.folder import BUNDLED, load_model
+from meshflow_addon.engine.generate.windows import KEYS, Windows
 from meshflow_addon.engine.prepare.cloud import prepare_cloud
 
 from shapes import assert_solid_like, lump, sample
@@ -40,6 +41,18 @@ def test_bf16_attention_agrees_with_the_fused_kernel():
     assert torch.allclose(result.float(), attend(q, k, v), atol=0.02)
 
 
+@pytest.mark.parametrize("count", [KEYS + 1, 3000])
+def test_windows_agree_with_full_attention_where_that_is_local(count):
+    places = 20 * torch.rand(2, count, 3, generator=torch.Generator().manual_seed(0))
+    places[..., 2] = 0
+    # With these, q·k is minus the squared distance, plus a constant for each query.
+    q = torch.cat([4 * places, torch.full((2, count, 1), -2)], -1)[:, :, None]
+    k = torch.cat([places, places.square().sum(-1, keepdim=True)], -1)[:, :, None]
+    v = randn(2, count, 1, 4)
+    full = attend(*(x.transpose(1, 2) for x in (q, k, v))).transpose(1, 2)
+    assert torch.allclose(Windows(places).attend(q, k, v), full, atol=1e-3)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_each_slot_is_the_farthest_from_those_before(seed):
     features = np.random.default_rng(seed).normal(size=(300, 6))
@@ -59,14 +72,15 @@ def test_half_precision_stays_close_to_full(precision, limit):
     assert 0 < (half - exact).norm() / exact.norm() < limit
 
 
-def test_sampling_never_reads_from_the_device(engine):
+@pytest.mark.parametrize("slots", [100, 2000])
+def test_sampling_never_reads_from_the_device(engine, slots):
     # Meta tensors have no values, so anything that would make the host wait for a GPU raises.
     with torch.device("meta"):
         network = AnchoredNetwork(engine.model.config)
-        inputs = [torch.empty(1, 100, width) for width in (12, 256, 3)]
+        inputs = [torch.empty(1, slots, width) for width in (12, 256, 3)]
     network.place(torch.device("meta"), torch.float16)
     latents = AnchoredModel(engine.model.config, network).sample(*inputs, 50, lambda step: None)
-    assert (latents.shape, latents.dtype) == ((1, 100, 12), torch.float32)
+    assert (latents.shape, latents.dtype) == ((1, slots, 12), torch.float32)
 
 
 @torch.inference_mode()
@@ -88,7 +102,7 @@ def test_the_vae_reconstructs_a_mesh():
     latents = vae.encode(vertices, torch.tensor(np.array(truth.edges_unique))[None], anchors)
     context = model.network.cloud_encoder(patches, anchors)
     decoded = vae.decoder(latents, context, anchors, torch.zeros(1))
-    logits = vae.edge_head(decoded.features[:, :count], vertices)[0]
+    logits = next(vae.edge_head(decoded.features[:, :count], vertices))[0]
     found = {tuple(pair) for pair in (logits > 0.7).triu(1).nonzero().tolist()}
     wanted = {tuple(sorted(pair)) for pair in truth.edges_unique.tolist()}
     assert 2 * len(found & wanted) / (len(found) + len(wanted)) > 0.97

@@ -5,19 +5,26 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from meshflow_addon.engine.finish.surface import Surface
-from meshflow_addon.engine.generate.proposal import Proposal
+from meshflow_addon.engine.generate.proposal import PARTNERS, Proposal
 from meshflow_addon.engine.recover.candidates import three_cycles
 from meshflow_addon.engine.recover.selection import select_faces
 from meshflow_addon.engine.recover.solver import minimise
+from meshflow_addon.engine.repair.manifold import separate_fans
+from meshflow_addon.engine.surface import Surface
 
 from shapes import assert_solid_like, assert_valid, lump, sample
+
+
+def proposal_of(vertices, vertex_normals, logits, cloud_normals):
+    partners = np.argsort(-logits, axis=1)[:, :PARTNERS]
+    best = np.take_along_axis(logits, partners, axis=1)
+    return Proposal(vertices, vertex_normals, partners, best, cloud_normals)
 
 
 def recover(truth, logits):
     points, normals = sample(truth)
     vertices, vertex_normals = np.array(truth.vertices), np.array(truth.vertex_normals)
-    faces = select_faces(Proposal(vertices, vertex_normals, logits, normals), points)
+    faces = select_faces(proposal_of(vertices, vertex_normals, logits, normals), points)
     return Surface(vertices, vertex_normals, faces).with_faces(faces)
 
 
@@ -31,7 +38,7 @@ def true_logits(truth):
 def test_three_cycles_match_brute_force(seed):
     adjacent = np.triu(np.random.default_rng(seed).random((14, 14)) < 0.4, 1)
     wanted = [t for t in combinations(range(14), 3) if all(adjacent[p] for p in combinations(t, 2))]
-    assert sorted(map(tuple, three_cycles(adjacent | adjacent.T))) == wanted
+    assert sorted(map(tuple, three_cycles(sparse.csr_array(1.0 * adjacent))[0])) == wanted
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -61,12 +68,12 @@ def test_doubtful_and_false_edges_still_give_a_closed_surface(seed):
 
 def test_a_network_that_wants_every_edge_or_none():
     truth = lump(0, subdivisions=2).apply_scale(9)
-    assert_valid(recover(truth, 30 - cdist(truth.vertices, truth.vertices)))
+    assert_valid(separate_fans(recover(truth, 30 - cdist(truth.vertices, truth.vertices))))
     assert len(recover(truth, true_logits(truth) - 30).faces) == 0
 
 
 @pytest.mark.parametrize("count", [0, 1, 2])
 def test_too_few_vertices_give_no_faces(count):
     points, normals = sample(lump(0), 100)
-    proposal = Proposal(points[:count], normals[:count], np.ones((count, count)), normals)
+    proposal = proposal_of(points[:count], normals[:count], np.ones((count, count)), normals)
     assert select_faces(proposal, points).shape == (0, 3)

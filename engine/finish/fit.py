@@ -7,11 +7,17 @@ from ..surface import Surface
 from .equations import Equations, solve
 from .fitting import LEAST_TOLERANCE, Fitting
 from .flatness import flattening
+from .flip import flip_edges
 
 STIFFNESS = 0.06  # Holds a vertex still in the directions that no point constrains.
 REACH = 0.5  # Points much further off than this belong to something that the mesh lacks.
 BARE_TRUST = 0.3  # A bare spot may only have been out of the scanner's sight.
 FOLDED = -0.85  # The cosine between the normals of two faces that lie back to back
+
+
+def settle(fitting: Fitting) -> Fitting:
+    """After an edit: lets the vertices and the edges find their places again."""
+    return fit_vertices(flip_edges(fit_vertices(fitting)))
 
 
 def fit_vertices(fitting: Fitting) -> Fitting:

@@ -78,7 +78,9 @@ class Fitting:
     @property
     def vertex_cost(self) -> float:
         """The loss that a vertex must save to be worth keeping."""
-        return max(LEAST_COST, NOISE_COST * self.target.cloud.noise**2)
+        cloud = self.target.cloud
+        # Interpolated points repeat the noise of the measured ones.
+        return max(LEAST_COST, NOISE_COST * cloud.noise**2) / float(cloud.is_measured.mean())
 
     def loss(self, distance: Floats) -> Floats:
         """Squared within the tolerance and linear beyond, so that far points cannot dominate."""

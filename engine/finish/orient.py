@@ -7,23 +7,29 @@ from ..spatial.winding import winding_numbers
 from ..surface import Surface
 
 MOST_OPENING = 0.05  # A part with a larger share of its area missing is a sheet, with no inside.
+LEVEL = 0.8
 PROBES = 8
 
 
-def orient_outward(surface: Surface) -> Surface:
-    """Flips each closed part that has a negative volume, unless it is a cavity in another."""
+def orient_outward(surface: Surface, sides_are_guessed: bool) -> Surface:
+    """Flips each closed part that has a negative volume, unless it is a cavity in another.
+
+    Level ground has no outside to guess from, so it is turned to face +Z.
+    """
     vertices, faces, part = surface.vertices, surface.faces, surface.parts
     sizes = np.bincount(part)
     corner = vertices[faces[:, 0]]
     centres = sum_rows(corner, part, len(sizes)) / sizes[:, None]
     volume = np.bincount(part, dot(corner - centres[part], surface.crosses))
-    opening = length(sum_rows(surface.crosses, part, len(sizes))) / 2
-    flip = (volume < 0) & (opening < MOST_OPENING * np.bincount(part, surface.areas))
+    area = np.bincount(part, surface.areas)
+    facing = sum_rows(surface.crosses, part, len(sizes)) / (2 * area[:, None])
+    flip = (volume < 0) & (length(facing) < MOST_OPENING)
     for inverted in np.flatnonzero(flip):
         probes = corner[part == inverted][:: 1 + sizes[inverted] // PROBES]
         enclosure = np.abs(winding_numbers(probes, vertices, faces[part != inverted]))
         is_cavity = (enclosure > 0.5).all()
         flip[inverted] = not is_cavity
+    flip |= sides_are_guessed & (facing[:, 2] < -LEVEL)
     return _with_true_normals(
         Surface(vertices, surface.normals, np.where(flip[part, None], faces[:, ::-1], faces))
     )

@@ -9,9 +9,11 @@ from ..spatial.closest import closest_on_mesh
 from ..spatial.winding import winding_numbers
 from ..target import REACH
 from .fitting import Fitting
+from .prune import PLAIN, may_have_leftovers
 from .untangle import crossings
 
-NEAR, FAR = 0.02, 0.06  # As shares of the source's size
+NEAR = 0.02  # As a share of the source's size
+FAR = 3  # Times as far
 GOOD_COVERAGE = 0.97
 LOST_POINTS = 8  # Fewer may be strays.
 PROBES, INSIDE_PROBES = 4096, 64
@@ -31,6 +33,8 @@ class Quality:
     tears: float  # The length of borders that the points continue beyond, for each unit of area
     crossing: float  # The share of faces that pass through another
     noise: float
+    may_have_leftovers: bool
+    clutter: float  # The error that a plain mesh's vertices could explain away by chance
 
     @property
     def is_exact(self) -> bool:
@@ -43,7 +47,8 @@ class Quality:
     @property
     def flaw(self) -> float:
         """One figure by which to rank meshes of the same cloud."""
-        return self.error + self.bare + TEAR_COST * self.tears + CROSSING_COST * self.crossing
+        faults = TEAR_COST * self.tears + CROSSING_COST * self.crossing
+        return self.error + self.bare + self.clutter + faults
 
     def warnings(self) -> list[str]:
         advice = "Try more vertices or another seed."
@@ -54,7 +59,8 @@ class Quality:
 
 def assess(fitting: Fitting, tears: float, rng: np.random.Generator) -> Quality:
     surface, target = fitting.surface, fitting.target
-    size = float(np.ptp(target.points, axis=0).max())
+    # Objects that stand far apart are no larger for it.
+    size = min(float(np.ptp(target.points, axis=0).max()), 2 * target.cloud.cells**0.5)
     near = max(NEAR * size, 3 * target.cloud.noise)
     distance = fitting.distance.copy()
     missed = np.flatnonzero(distance > near)
@@ -67,7 +73,7 @@ def assess(fitting: Fitting, tears: float, rng: np.random.Generator) -> Quality:
         probes = target.points[missed[:INSIDE_PROBES]]
         probe = nearest(probes, 1, of=target.points[missed])[1][:, 0]
         counts[missed] &= (winding_numbers(probes, surface.vertices, surface.faces) < 0.75)[probe]
-    far = counts & (distance > max(near, FAR * size))
+    far = counts & (distance > FAR * near)
     face, spots = surface.scatter(PROBES // 4, rng)
     excess = (target.tree.query(spots)[0] - REACH).clip(min=0)
     return Quality(
@@ -78,4 +84,6 @@ def assess(fitting: Fitting, tears: float, rng: np.random.Generator) -> Quality:
         tears=tears,
         crossing=len(np.unique(crossings(surface))) / len(surface.faces),
         noise=target.cloud.noise,
+        may_have_leftovers=may_have_leftovers(fitting),
+        clutter=min(len(surface.vertices), PLAIN) * (8 * target.cloud.noise + 0.2) / counts.sum(),
     )

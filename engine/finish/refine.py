@@ -6,18 +6,15 @@ from ..geometry import vertices_of
 from ..progress import Progress
 from ..surface import Surface
 from ..target import Target
-from .fit import fit_vertices
+from .fit import fit_vertices, settle
 from .fitting import Fitting, match
-from .flip import flip_edges
-from .simplify import cheap_share, simplify
+from .prune import without_leftovers, without_noise
+from .simplify import simplify
 from .split import split_edges
 from .untangle import untangle
 
 STAGE_NAME = "Fitting to the source"
 STAGE = 0.65  # The share of vertices that may stay before the mesh is fitted again
-BOLDNESS = (8, 16, 32, 32)  # Times a vertex's cost
-MOSTLY_NOISE = 0.8  # The share of vertices that are cheap to remove
-BOLD_LOSS = 0.7  # Times a vertex's cost: the most that each removed one may have saved
 NUDGE = 2e-3
 ROUNDS = 6
 LEAST_PROGRESS = 0.02
@@ -31,12 +28,12 @@ def refine(
 ) -> Fitting:
     progress(0, STAGE_NAME)
     fitting = fit_vertices(fit_vertices(match(surface, target, rng)))
-    fitting = _settle(match(fitting.surface, target, rng))
-    fitting = _without_noise(fitting, rng)
+    fitting = settle(match(fitting.surface, target, rng))
+    fitting = without_noise(fitting, rng)
     while True:
         most = max(budget, int(STAGE * len(fitting.surface.vertices)))
         fitting, price = simplify(fitting, most, fitting.vertex_cost, rng)
-        fitting = _settle(fitting)
+        fitting = settle(fitting)
         if len(fitting.surface.vertices) <= budget:
             break
 
@@ -47,30 +44,14 @@ def refine(
         least_gain = max(SPLIT_GAIN * fitting.vertex_cost, SPLIT_PRICE * price)
         finer = split_edges(fitting, least_gain, budget - count + 1 + int(SPLIT_SHARE * count))
         if finer is not fitting:
-            finer, price = simplify(_settle(finer), budget, fitting.vertex_cost, rng)
-        finer = _settle(finer)
+            finer, price = simplify(settle(finer), budget, fitting.vertex_cost, rng)
+        finer = settle(finer)
         gain = 1 - finer.misfit / fitting.misfit
         fitting = finer if gain > 0 else fitting
         if gain < LEAST_PROGRESS:
             break
-    return _without_flat_faces(untangle(fit_vertices(fitting), rng), rng)
-
-
-def _without_noise(fitting: Fitting, rng: np.random.Generator) -> Fitting:
-    """Vertices that follow noise prop each other up, so they only go if many go at once."""
-    if cheap_share(fitting, BOLDNESS[0] * fitting.vertex_cost) < MOSTLY_NOISE:
-        return fitting
-    for boldness in BOLDNESS:
-        count = len(fitting.surface.vertices)
-        plainer = simplify(fitting, count, boldness * fitting.vertex_cost, rng)[0]
-        if plainer is fitting:
-            continue
-        plainer, removed = _settle(fit_vertices(plainer)), count - len(plainer.surface.vertices)
-        lost = fitting.loss(plainer.distance).sum() - fitting.loss(fitting.distance).sum()
-        if lost > BOLD_LOSS * removed * fitting.vertex_cost:
-            break
-        fitting = plainer
-    return fitting
+    fitting = without_leftovers(fit_vertices(fitting), rng)
+    return _without_flat_faces(untangle(fitting, rng), rng)
 
 
 def _without_flat_faces(fitting: Fitting, rng: np.random.Generator) -> Fitting:
@@ -81,7 +62,3 @@ def _without_flat_faces(fitting: Fitting, rng: np.random.Generator) -> Fitting:
         nudges = rng.normal(0, 2 * NUDGE, surface.vertices.shape)
         surface = surface.with_vertices(surface.vertices + nudged * nudges)
     return fitting if surface is fitting.surface else fitting.edited(surface)
-
-
-def _settle(fitting: Fitting) -> Fitting:
-    return fit_vertices(flip_edges(fit_vertices(fitting)))

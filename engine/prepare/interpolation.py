@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..geometry import Floats, Indices, cross, dot, length, unit
+from ..geometry import Floats, Indices, Mask, cross, dot, length, unit
 from .neighbours import nearest, principal_axes
 from .points import Points
 
 NEIGHBOURS, PLANE_POINTS = 10, 7
-OWN_PLANE = 3.0  # Another plane must fit this many times better.
+FLAT = 0.08  # Thickness over width
 SAME_SURFACE = 0.75  # The cosine between two normals
 OVERHANG = 0.62  # Beyond a border, the directions to the neighbours average to more than this.
 
@@ -20,8 +20,9 @@ def interpolate(
     if not len(parent):
         return points[:0]
     positions, planes = points.positions, points.normals
+    is_sure = np.ones(len(points), bool)
     if planes is None:
-        planes = _sharp_planes(positions, near, np.unique(near[copies > 0]))
+        planes, is_sure = _sharp_planes(positions, near, np.unique(near[copies > 0]))
 
     # Wide discs overlap enough to fill the gaps that random points leave.
     radius = distance[parent, 8] * np.sqrt(rng.random(len(parent)))
@@ -35,7 +36,7 @@ def interpolate(
     agreement = dot(normals, planes[parent, None])
     if points.normals is None:
         normals, agreement = normals * np.sign(agreement)[..., None], np.abs(agreement)
-    weight = 1.0 * (agreement > SAME_SURFACE)
+    weight = np.where(is_sure[parent, None], agreement > SAME_SURFACE, agreement**2)
     # A disc stops where it would pass through another surface, which keeps creases sharp.
     from_parent = dot(positions[around] - positions[parent, None], normals)
     valid &= ~((from_parent * dot(offsets, normals) < 0) & (weight == 0))[:, :5].any(axis=1)
@@ -51,15 +52,18 @@ def interpolate(
     return Points(spots[valid] + rise[:, None] * facing, None if points.normals is None else facing)
 
 
-def _sharp_planes(positions: Floats, near: Indices, wanted: Indices) -> Floats:
-    """Normals for the wanted rows. Beside a crease, a point borrows a flatter neighbour's plane."""
+def _sharp_planes(positions: Floats, near: Indices, wanted: Indices) -> tuple[Floats, Mask]:
+    """Normals for the wanted rows, and which are sure.
+
+    Beside a crease, a point borrows the plane of a flat neighbour if it lies in that plane.
+    """
     fitted = np.unique(near[wanted])
     groups = positions[near[fitted, :PLANE_POINTS]]
     spread, axes = principal_axes(groups)
     options = np.searchsorted(fitted, near[wanted])
     heights = dot(positions[wanted, None] - groups.mean(axis=1)[options], axes[options, :, 0])
-    doubt = spread[options, 0] + np.abs(heights)
-    doubt[:, 0] /= OWN_PLANE
-    planes = np.zeros_like(positions)
-    planes[wanted] = axes[options[np.arange(len(wanted)), doubt.argmin(axis=1)], :, 0]
-    return planes
+    is_flat = spread[options, 0] + np.abs(heights) / 2 < FLAT * spread[options, 1]
+    planes, is_sure = np.zeros_like(positions), np.zeros(len(positions), bool)
+    planes[wanted] = axes[options[np.arange(len(wanted)), is_flat.argmax(axis=1)], :, 0]
+    is_sure[wanted] = is_flat.any(axis=1)
+    return planes, is_sure

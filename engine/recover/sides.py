@@ -15,7 +15,6 @@ from ..prepare.cloud import Cloud
 from ..prepare.neighbours import local_planes, nearest
 
 POINTS_PER_CELL = 4
-UPWARD = np.array([0, 0, 0.5])  # Decides for a sheet that has no clear outside, such as ground.
 NEIGHBOURS = 10
 
 
@@ -35,7 +34,7 @@ def facing_like(proposal: Proposal, cloud: Cloud, spots: Floats, facing: Floats)
 
 def facing_one_way(proposal: Proposal, cloud: Cloud) -> Proposal:
     points = cloud.points[: POINTS_PER_CELL * cloud.cells]
-    facing = _consistent_normals(points, proposal.cloud_normals[: len(points)] + UPWARD)
+    facing = _consistent_normals(points, proposal.cloud_normals[: len(points)])
     return facing_like(proposal, cloud, points, facing)
 
 

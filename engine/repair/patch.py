@@ -9,7 +9,7 @@ from ..geometry import Floats, Indices, Mask, cross, dot, half_edges, length, un
 from ..surface import Surface
 
 LONGEST_LOOP = 96  # The best patch takes cubic time, so longer loops are halved first.
-TURN_COST = 0.5
+TURN_COST = 0.2  # Favours carrying on smoothly, but never enough to pay for a folded face.
 FORBIDDEN = 1e12
 
 
@@ -62,7 +62,6 @@ def _triangulate(points: Floats, beside: Floats, joined: Mask) -> Indices | None
         return _in_halves(points, beside, joined)
     # cost[i, j] is that of closing the stretch from i to j, and apex[i, j] its last face's corner.
     cost, apex = np.zeros((count, count)), np.zeros((count, count), np.int64)
-    sides = length(np.roll(points, -1, axis=0) - points)
     for span in range(2, count):
         first = np.arange(count - span)[:, None]
         middle, last = first + np.arange(1, span), first + span
@@ -72,7 +71,7 @@ def _triangulate(points: Floats, beside: Floats, joined: Mask) -> Indices | None
         options += 0.01 * dot(chord, chord)
         for column, side in ((0, first[:, 0]), (-1, last[:, 0] - 1)):
             turn = 1 - dot(unit(crosses[:, column]), beside[side])
-            options[:, column] += TURN_COST * sides[side] * turn**2
+            options[:, column] += TURN_COST * length(crosses[:, column]) * turn**2
         if span < count - 1:
             options += FORBIDDEN * joined[first, last]
         cost[first, last] = options.min(axis=1, keepdims=True)
@@ -93,9 +92,13 @@ def _in_halves(points: Floats, beside: Floats, joined: Mask) -> Indices | None:
     count = len(points)
     apart = np.abs(np.arange(count)[:, None] - np.arange(count))
     apart = np.minimum(apart, count - apart)
-    narrowness = np.where(
-        joined | (apart < count // 8), np.inf, cdist(points, points) / (apart + 1)
-    )
+    # A cut should leave both its ends squarely into the hole, not along or across its rim.
+    following, gaps = np.roll(points, -1, axis=0), cdist(points, points)
+    facing = cross(points - points[0], following - points[0]).sum(axis=0)
+    inward = unit(cross(facing, following - np.roll(points, 1, axis=0)))
+    square = (inward @ points.T - dot(inward, points)[:, None]) / (gaps + 1e-12)
+    narrowness = gaps / (apart + 1) / np.minimum(square, square.T).clip(min=0.01)
+    narrowness[joined | (apart < count // 8)] = np.inf
     low, high = sorted(divmod(int(narrowness.argmin()), count))
     faces = []
     for half in (np.arange(low, high + 1), np.arange(high, count + low + 1) % count):

@@ -9,6 +9,7 @@ from ..target import Target
 
 SMALL_AREA = 12.0
 TINY_AREA = 0.3
+SCRAP = 0.5  # Border edges for each face
 CLEARANCE = 0.4  # An open scrap nearer than this to the main parts is a piece of them.
 
 
@@ -28,8 +29,7 @@ def drop_shards(surface: Surface, target: Target, rng: np.random.Generator) -> S
         return np.bincount(owner, weight * values, len(area)) / (area + 1e-30)
 
     border = np.bincount(part, (surface.twins < 0).reshape(-1, 3).sum(axis=1))
-    is_scrap = border >= np.bincount(part)
-    unwanted = (mean(supported) < 0.5) | is_scrap & (
-        (mean(clearance) < CLEARANCE) | (area < TINY_AREA)
-    )
-    return surface.with_faces(surface.faces[~(is_small & unwanted)[part]])
+    is_scrap = border > SCRAP * np.bincount(part)
+    is_needless = (mean(clearance) < CLEARANCE + 3 * target.cloud.noise) | (area < TINY_AREA)
+    unwanted = is_small & ((mean(supported) < 0.5) | (is_scrap & is_needless))
+    return surface.with_faces(surface.faces[~unwanted[part]])
