@@ -20,10 +20,13 @@ from .shape import Shape
 from .surface import Surface
 from .target import Target
 
-SURPLUS = 1.3  # Collapsing a few too many vertices fits better than asking for the exact number.
+# Collapsing a few too many vertices fits better than asking for the exact number. A source with
+# normals may be modelled, and there the network spends a large surplus on hidden surfaces.
+SURPLUS, SURPLUS_WITH_NORMALS = 1.25, 1.1
 LEAST_AIM = 100  # Asked for fewer, the network leaves parts out.
 LARGE = 1.5  # Times the model's usual vertices. Above it, a rough mesh comes first.
 SIMPLE = 0.4  # A shape that keeps under this share of its vertices was given too many.
+CLEAR_GAIN = 0.7  # A second mesh must cut the flaw to this share: the first had the better aim.
 TORN, BADLY_TORN = 0.01, 0.02  # About ten and twenty spacings of tear in all
 
 
@@ -47,8 +50,10 @@ class Job:
         if self.budget is None:
             return self._best_of(None, usual, progress)
         if self.budget <= LARGE * usual:
-            aim = max(self.budget, min(usual, max(LEAST_AIM, int(SURPLUS * self.budget))))
-            return self._best_of(aim, usual if SURPLUS * aim < usual else None, progress)
+            is_bare = self.shape.normals is None and self.shape.faces is None
+            ample = int(self.budget * (SURPLUS if is_bare else SURPLUS_WITH_NORMALS))
+            aim = max(self.budget, min(usual, max(LEAST_AIM, ample)))
+            return self._best_of(aim, usual if aim < 0.75 * usual else None, progress)
 
         # The rough mesh is enough for a simple shape, and shows a large one which side is out.
         rough = self._best_of(usual, None, part_of(progress, 0, 0.15))
@@ -71,9 +76,13 @@ class Job:
             if first.quality.may_have_leftovers and first.quality.is_exact:
                 other_aim = None
         second = self._attempt(cloud, other_aim, lambda *_: progress(0.95, "Trying again"))
-        if not (found := [attempt for attempt in (first, second) if attempt is not None]):
+        if first is not None and (
+            second is None or second.quality.flaw > CLEAR_GAIN * first.quality.flaw
+        ):
+            return first
+        if second is None:
             raise MeshFlowError("The model found no surface in these points.")
-        return min(found, key=lambda attempt: attempt.quality.flaw)
+        return second
 
     def _is_flawed(self, attempt: Attempt, aim: int | None) -> bool:
         quality, count = attempt.quality, len(attempt.surface.vertices)

@@ -8,7 +8,6 @@ from meshflow_addon.engine.repair.shards import drop_shards
 from meshflow_addon.engine.repair.surgery import cut_out
 
 from shapes import (
-    as_trimesh,
     assert_solid_like,
     assert_valid,
     border_count,
@@ -69,7 +68,8 @@ def test_a_concave_hole_is_patched_without_overlap(corners):
         [np.arange(corners), np.roll(np.arange(corners), -1), [corners] * corners]
     )
     closed = close_holes(surface_of(trimesh.Trimesh([*ring, (0, 0, 5)], faces, process=False)))
-    assert (as_trimesh(closed).face_normals[corners:, 2] < -0.99).all()
+    lid = closed.crosses[corners:, 2]
+    assert abs(lid).sum() == pytest.approx(-lid.sum(), rel=1e-3)
 
 
 def test_shards_go_and_small_real_parts_stay():

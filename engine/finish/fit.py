@@ -11,7 +11,7 @@ from .flip import flip_edges
 
 STIFFNESS = 0.06  # Holds a vertex still in the directions that no point constrains.
 REACH = 0.5  # Points much further off than this belong to something that the mesh lacks.
-BARE_TRUST = 0.3  # A bare spot may only have been out of the scanner's sight.
+BARE_TRUST = 0.15  # A bare spot may only have been out of the scanner's sight.
 FOLDED = -0.85  # The cosine between the normals of two faces that lie back to back
 
 

@@ -14,10 +14,10 @@ from ..target import Target
 from .bare import BareSpots, bare_spots
 
 WALK_STEPS = 6
-TOLERANCE, LEAST_TOLERANCE = 2.5, 0.02  # The first is times the median distance.
+TOLERANCE, LEAST_TOLERANCE = 3.5, 0.02  # The first is times the median distance.
 NOISE_COST = 3.0  # Any vertex explains about one variance of noise, so it must do better.
 LEAST_COST = 1.5e-4
-BARE_WEIGHT = 6.0  # Few spots are probed, and only their excess counts.
+BARE_WEIGHT = 3.0  # Few spots are probed, and only their excess counts.
 RIVAL, RIVAL_REACH = 0.3, 0.4
 COMPANY = 0.5
 

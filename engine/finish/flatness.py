@@ -10,7 +10,7 @@ from .equations import Equations
 from .fitting import Fitting
 
 GENTLE = 0.8  # The cosine of a bend that is never noise
-DOUBT = 6.0  # A bend's variance, in units of the noise's over the faces' number of points
+DOUBT = 4.0  # A bend's variance, in units of the noise's over the faces' number of points
 
 
 def flattening(fitting: Fitting) -> Equations:

@@ -34,11 +34,11 @@ def facing_like(proposal: Proposal, cloud: Cloud, spots: Floats, facing: Floats)
 
 def facing_one_way(proposal: Proposal, cloud: Cloud) -> Proposal:
     points = cloud.points[: POINTS_PER_CELL * cloud.cells]
-    facing = _consistent_normals(points, proposal.cloud_normals[: len(points)])
+    facing = consistent_normals(points, proposal.cloud_normals[: len(points)])
     return facing_like(proposal, cloud, points, facing)
 
 
-def _consistent_normals(points: Floats, guesses: Floats) -> Floats:
+def consistent_normals(points: Floats, guesses: Floats) -> Floats:
     """Spreads one side from point to point by the flattest route. The guesses choose which."""
     near = nearest(points, NEIGHBOURS)[1]
     planes, count = local_planes(points[near]), len(points)

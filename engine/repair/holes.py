@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..geometry import Indices, cross, half_edges, length, unit
+from ..spatial.rays import spread_axes, visible
 from ..surface import Surface
 from ..target import REACH, Target
 from .patch import border_loops, patch_for, with_patches
@@ -20,12 +21,16 @@ def close_holes(surface: Surface) -> Surface:
 
 
 def torn_share(surface: Surface, target: Target) -> float:
-    """The length of borders that the points continue beyond, for each unit of area."""
+    """The length of visible borders that the points continue beyond, for each unit of area."""
     border = np.flatnonzero(surface.twins < 0)
     start, end = (surface.vertices[corners[border]] for corners in half_edges(surface.faces))
     outward = unit(cross(end - start, surface.face_normals[border // 3]))
-    continues = target.supports((start + end) / 2 + 2 * REACH * outward)
-    return float(length(end - start) @ continues) / target.cloud.cells
+    beyond = (start + end) / 2 + 2 * REACH * outward
+    torn = np.flatnonzero(target.supports(beyond))
+    if len(torn):  # A hidden surface may well be incomplete.
+        just_beyond = (start + end)[torn] / 2 + 0.1 * outward[torn]
+        torn = torn[visible(just_beyond, surface.vertices, surface.faces, spread_axes(6), 0.01)]
+    return float(length(end - start)[torn].sum()) / target.cloud.cells
 
 
 def patch_holes(surface: Surface, target: Target, rng: np.random.Generator) -> Surface:

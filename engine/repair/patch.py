@@ -68,7 +68,7 @@ def _triangulate(points: Floats, beside: Floats, joined: Mask) -> Indices | None
         chord = points[last] - points[first]
         crosses = cross(points[middle] - points[first], chord)
         options = cost[first, middle] + cost[middle, last] + length(crosses) / 2
-        options += 0.01 * dot(chord, chord)
+        options += 1e-3 * dot(chord, chord)  # On a flat hole, all patches have the same area.
         for column, side in ((0, first[:, 0]), (-1, last[:, 0] - 1)):
             turn = 1 - dot(unit(crosses[:, column]), beside[side])
             options[:, column] += TURN_COST * length(crosses[:, column]) * turn**2

@@ -8,7 +8,7 @@ from ..surface import Surface
 from ..target import Target
 
 SMALL_AREA = 12.0
-TINY_AREA = 0.3
+TINY_AREA = 1.5
 SCRAP = 0.5  # Border edges for each face
 CLEARANCE = 0.4  # An open scrap nearer than this to the main parts is a piece of them.
 

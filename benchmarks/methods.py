@@ -1,0 +1,100 @@
+"""The methods that are compared: each takes a shape, a budget and a seed, and gives a mesh."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshflow_addon.engine import Engine, Shape
+from meshflow_addon.engine.generate.anchored.slots import farthest_points
+from meshflow_addon.engine.generate.proposal import PARTNERS, Model, Proposal
+from meshflow_addon.engine.geometry import Floats, Indices, dot, face_cross
+from meshflow_addon.engine.prepare.cloud import Cloud, prepare_cloud
+from meshflow_addon.engine.prepare.neighbours import nearest
+from meshflow_addon.engine.progress import Progress, ignore_progress
+from meshflow_addon.engine.recover.candidates import possible_edges, three_cycles
+from meshflow_addon.engine.recover.sides import consistent_normals
+
+Triangles = tuple[Floats, Indices]
+Method = Callable[[Engine, Shape, int, int], Triangles]
+
+EDGE_LOGIT = 0
+
+
+def meshflow(engine: Engine, shape: Shape, budget: int, seed: int) -> Triangles:
+    mesh = engine.generate(shape, vertices=budget, seed=seed)
+    return mesh.vertices, mesh.faces
+
+
+def no_network(engine: Engine, shape: Shape, budget: int, seed: int) -> Triangles:
+    """Every stage but the network."""
+    return meshflow(Engine(_SpreadPoints(engine.model), engine.device), shape, budget, seed)
+
+
+@dataclass
+class _SpreadPoints:
+    """Proposes the slots as vertices, with an edge the likelier the shorter it is."""
+
+    network: Model
+
+    def __post_init__(self) -> None:
+        self.usual_vertices, self.cloud_size = self.network.usual_vertices, self.network.cloud_size
+
+    def propose(
+        self, cloud: Cloud, budget: int | None, rng: np.random.Generator, progress: Progress
+    ) -> Proposal:
+        pool, normals = cloud.points[: 4 * cloud.cells], cloud.normals
+        if normals is None:
+            outward = consistent_normals(pool, pool - pool.mean(axis=0))
+            normals = outward[nearest(pool, 1, of=cloud.points)[1][:, 0]]
+        features = np.hstack([pool, normals[: len(pool)]])
+        rows = farthest_points(features, cloud.cells)
+        distance, partners = nearest(features[rows], PARTNERS)
+        return Proposal(pool[rows], normals[rows], partners, 6 - 3 * distance, normals)
+
+
+def plain_recovery(engine: Engine, shape: Shape, budget: int, seed: int) -> Triangles:
+    """The network with the paper's rule: every 3-cycle of likely edges, wound by the normals."""
+    rng = np.random.default_rng(seed)
+    cloud = prepare_cloud(shape, *engine.model.cloud_size(budget), rng)
+    proposal = engine.model.propose(cloud, budget, rng, ignore_progress)
+    faces, logits = three_cycles(possible_edges(proposal))
+    faces = faces[(logits > EDGE_LOGIT).all(axis=1)]
+    facing = dot(face_cross(proposal.vertices, faces), proposal.vertex_normals[faces].sum(axis=1))
+    faces = np.where(facing[:, None] < 0, faces[:, ::-1], faces)
+    return cloud.to_source(proposal.vertices), _with_small_holes_filled(proposal.vertices, faces)
+
+
+def _with_small_holes_filled(vertices: Floats, faces: Indices) -> Indices:
+    import trimesh
+
+    mesh = trimesh.Trimesh(vertices, faces, process=False)
+    mesh.fill_holes()  # Loops of three and four edges
+    return np.asarray(mesh.faces)
+
+
+def decimate(engine: Engine, shape: Shape, budget: int, seed: int) -> Triangles:
+    """Blender's Decimate modifier, on a welded mesh, with the largest ratio within the budget."""
+    import bpy
+
+    data = bpy.data.meshes.new("Dense")
+    data.from_pydata(shape.points.tolist(), [], shape.faces.tolist())
+    source = bpy.data.objects.new("Dense", data)
+    bpy.context.collection.objects.link(source)
+    modifier = source.modifiers.new("Decimate", "DECIMATE")
+    modifier.ratio = min(1, 1.01 * budget / len(shape.points))
+    while (
+        len((result := source.evaluated_get(bpy.context.evaluated_depsgraph_get()).data).vertices)
+        > budget
+    ):
+        modifier.ratio *= 0.998
+    vertices = np.array([vertex.co for vertex in result.vertices])
+    faces = np.array([triangle.vertices for triangle in result.loop_triangles])
+    bpy.data.objects.remove(source)
+    return vertices, faces
+
+
+METHODS: dict[str, Method] = {
+    method.__name__.replace("_", "-"): method
+    for method in (meshflow, no_network, plain_recovery, decimate)
+}
