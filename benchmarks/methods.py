@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import trimesh
 
 from meshflow_addon.engine import Engine, Shape
 from meshflow_addon.engine.generate.anchored.slots import farthest_points
@@ -33,7 +34,7 @@ def no_network(engine: Engine, shape: Shape, budget: int, seed: int) -> Triangle
 
 @dataclass
 class _SpreadPoints:
-    """Proposes the slots as vertices, with an edge the likelier the shorter it is."""
+    """Proposes evenly spread points as vertices, with an edge the likelier the shorter it is."""
 
     network: Model
 
@@ -66,8 +67,6 @@ def plain_recovery(engine: Engine, shape: Shape, budget: int, seed: int) -> Tria
 
 
 def _with_small_holes_filled(vertices: Floats, faces: Indices) -> Indices:
-    import trimesh
-
     mesh = trimesh.Trimesh(vertices, faces, process=False)
     mesh.fill_holes()  # Loops of three and four edges
     return np.asarray(mesh.faces)
@@ -77,6 +76,8 @@ def decimate(engine: Engine, shape: Shape, budget: int, seed: int) -> Triangles:
     """Blender's Decimate modifier, on a welded mesh, with the largest ratio within the budget."""
     import bpy
 
+    if shape.faces is None:
+        raise SystemExit("Decimate needs meshes: add --inputs truth.")
     data = bpy.data.meshes.new("Dense")
     data.from_pydata(shape.points.tolist(), [], shape.faces.tolist())
     source = bpy.data.objects.new("Dense", data)
