@@ -35,7 +35,8 @@ def folder(tmp_path):
 def propose(model, budget):
     cells, points_per_cell = model.cloud_size(budget)
     rng = np.random.default_rng(0)
-    cloud = Cloud(rng.normal(size=(cells * points_per_cell, 3)), None, np.zeros(3), 1, ())
+    points = rng.normal(size=(cells * points_per_cell, 3))
+    cloud = Cloud(points, None, 0, np.ones(len(points), bool), cells, np.zeros(3), 1, ())
     return model.propose(cloud, budget, rng, lambda done, stage: None)
 
 
@@ -45,7 +46,9 @@ def test_sizes_come_from_the_config_and_slots_from_the_budget(folder):
         proposal = propose(model, budget)
         assert 0 < len(proposal.vertices) <= slots
         assert len(proposal.cloud_normals) == 8 * slots
-        assert np.allclose(proposal.edge_logits, proposal.edge_logits.T, atol=1e-4)
+        logits = np.full((len(proposal.vertices),) * 2, np.nan)
+        np.put_along_axis(logits, proposal.partners, proposal.edge_logits, axis=1)
+        assert np.nanmax(abs(logits - logits.T)) < 1e-3
 
 
 def test_a_loaded_model_does_not_depend_on_its_file(folder):

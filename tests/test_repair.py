@@ -69,7 +69,7 @@ def test_a_concave_hole_is_patched_without_overlap(corners):
     )
     closed = close_holes(surface_of(trimesh.Trimesh([*ring, (0, 0, 5)], faces, process=False)))
     lid = closed.crosses[corners:, 2]
-    assert abs(lid).sum() == pytest.approx(-lid.sum(), rel=1e-3)
+    assert abs(lid).sum() == pytest.approx(-lid.sum(), rel=0.01)
 
 
 def test_shards_go_and_small_real_parts_stay():

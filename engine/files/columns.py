@@ -78,7 +78,7 @@ def cloud_from_tables(tables: Iterable[NDArray[Any]]) -> Shape:
         check_size(len(points), 0)
         for at in list(candidates):
             lengths = length(table[:, at : at + 3].astype(np.float64))
-            unit = np.count_nonzero(np.abs(lengths - 1) < 0.02)
+            unit = int(np.count_nonzero(np.abs(lengths - 1) < 0.02))
             unit_rows[at] += unit
             # Zeros and NaNs stand for normals that are unknown, and count neither way.
             if np.count_nonzero(lengths > 0) - unit > 0.1 * len(points):

@@ -110,7 +110,7 @@ def _follow(surface: Surface, target: Target, face: Indices) -> Fitting:
     # Most only need the face across their nearest side. The rest try all round a corner.
     across = surface.neighbours[face[moving], (weights[moving].argmin(axis=1) + 1) % 3]
     options = np.column_stack([face[moving], across]).ravel()
-    place = np.repeat(np.arange(len(moving)), 2)
+    place: Indices = np.repeat(np.arange(len(moving)), 2)
     for step in range(WALK_STEPS):
         if not len(moving):
             break

@@ -8,6 +8,7 @@ from ..surface import Surface
 
 MOST_OPENING = 0.05  # A part with a larger share of its area missing is a sheet, with no inside.
 LEVEL = 0.8
+STALE = 0.9  # The cosine between a vertex's decoded normal and its faces' own
 PROBES = 8
 
 
@@ -39,6 +40,6 @@ def _with_true_normals(surface: Surface) -> Surface:
     """Keeps the network's normals, except where the finished faces point another way."""
     corners = np.repeat(surface.face_normals, 3, axis=0)
     own = unit(sum_rows(corners, surface.faces.ravel(), len(surface.vertices)))
-    is_stale = (dot(own, surface.normals) < 0.5) & own.any(axis=1)
+    is_stale = (dot(own, surface.normals) < STALE) & own.any(axis=1)
     normals = np.where(is_stale[:, None], own, surface.normals)
     return Surface(surface.vertices, normals, surface.faces)

@@ -78,7 +78,7 @@ def _cut_if_cheaper(
     cost = area / 2 * fitting.loss(np.sqrt(area) / 4)  # A guess, to choose which are measured
     tries = CUTS_TRIED if np.isfinite(price) else None
     for edge in np.argsort(cost, kind="stable")[: np.count_nonzero(cost < price)][:tries]:
-        unwanted = np.isin(surface.faces, blocked[edge]).any(axis=1)
+        unwanted = np.any(np.isin(surface.faces, blocked[edge]), axis=1)
         fewer = cut_out(surface, unwanted)
         if saved := len(fewer.vertices) and max(0, len(surface.vertices) - len(fewer.vertices)):
             centres = surface.vertices[surface.faces[unwanted]].mean(axis=1)

@@ -46,7 +46,7 @@ class BoxTree:
         """Faces whose boxes touch the given (n, 3) boxes."""
 
         def touches(offset: Floats, half: Floats, own_half: Floats) -> Mask:
-            return (np.abs(offset, out=offset) - half <= own_half).all(axis=0)
+            return np.all(np.abs(offset, out=offset) - half <= own_half, axis=0)
 
         low, high = self._placed(low), self._placed(high)
         return self._search(np.vstack([(low + high) / 2, (high - low) / 2]), touches)
