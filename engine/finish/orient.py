@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..geometry import dot, length, sum_rows, unit
+from ..geometry import dot, half_edges, length, sum_rows, unit
 from ..spatial.winding import winding_numbers
 from ..surface import Surface
 
 MOST_OPENING = 0.05  # A part with a larger share of its area missing is a sheet, with no inside.
 LEVEL = 0.8
-STALE = 0.9  # The cosine between a vertex's decoded normal and its faces' own
+STALE = 0.92  # The cosine between a vertex's decoded normal and its faces' own
 PROBES = 8
 
 
@@ -38,8 +38,12 @@ def orient_outward(surface: Surface, sides_are_guessed: bool) -> Surface:
 
 def _with_true_normals(surface: Surface) -> Surface:
     """Keeps the network's normals, except where the finished faces point another way."""
-    corners = np.repeat(surface.face_normals, 3, axis=0)
-    own = unit(sum_rows(corners, surface.faces.ravel(), len(surface.vertices)))
+    start, end = half_edges(surface.faces)
+    sides = unit(surface.vertices[end] - surface.vertices[start]).reshape(-1, 3, 3)
+    # Weighing by angle makes a corner's normal independent of how its faces are cut.
+    angles = np.arccos(-dot(sides, sides[:, [2, 0, 1]]).clip(-1, 1))
+    corners = (angles[..., None] * surface.face_normals[:, None]).reshape(-1, 3)
+    own = unit(sum_rows(corners, start, len(surface.vertices)))
     is_stale = (dot(own, surface.normals) < STALE) & own.any(axis=1)
     normals = np.where(is_stale[:, None], own, surface.normals)
     return Surface(surface.vertices, normals, surface.faces)
