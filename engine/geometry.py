@@ -79,6 +79,11 @@ def edge_keys(start: Indices, end: Indices) -> Indices:
     return start.astype(np.int64) << 32 | end
 
 
+def undirected_keys(start: Indices, end: Indices) -> Indices:
+    """The same for both directions of an edge."""
+    return edge_keys(np.minimum(start, end), np.maximum(start, end))
+
+
 def twin_half_edges(faces: Indices) -> Indices:
     """For each half-edge, the one that runs the other way, or -1 on a border."""
     start, end = half_edges(faces)
@@ -101,5 +106,10 @@ def border_vertices(faces: Indices, count: int) -> Mask:
 
 def vertex_parts(faces: Indices, count: int) -> Indices:
     """Numbers the connected parts of a mesh from 0, and gives each vertex its part's number."""
-    links = sparse.coo_array((np.ones(faces.size), half_edges(faces)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
+    return linked_groups(*half_edges(faces), count)[1]
+
+
+def linked_groups(a: Indices, b: Indices, count: int) -> tuple[int, Indices]:
+    """How many groups the links between `count` items make, and each item's group."""
+    links = sparse.coo_array((np.ones(len(a)), (a, b)), shape=(count, count))
+    return connected_components(links, directed=False)

@@ -8,6 +8,7 @@ import numpy as np
 from .geometry import (
     Floats,
     Indices,
+    dot,
     face_cross,
     length,
     points_on_faces,
@@ -54,6 +55,11 @@ class Surface:
     @cached_property
     def face_normals(self) -> Floats:
         return unit(self.crosses)
+
+    @cached_property
+    def bend_cosines(self) -> Floats:
+        """Between each face's normal and those of its three neighbours."""
+        return dot(self.face_normals[:, None], self.face_normals[self.neighbours])
 
     def with_faces(self, faces: Indices) -> "Surface":
         """The given faces, and only the vertices that they use, in the same order."""

@@ -52,7 +52,7 @@ def _from_empty_space(fitting: Fitting) -> Equations:
 def _without_new_folds(surface: Surface, step: Floats) -> Surface:
     """Takes the step, except around faces that it would turn over or fold onto a neighbour."""
     faces, before = surface.faces, surface.face_normals
-    allowed = np.minimum(FOLDED, dot(before[:, None], before[surface.neighbours]) - 0.01)
+    allowed = np.minimum(FOLDED, surface.bend_cosines - 0.01)
     for share in (0.4, 0, 0):
         after = face_normals(surface.vertices + step, faces)
         folds = (dot(after[:, None], after[surface.neighbours]) < allowed).any(axis=1)

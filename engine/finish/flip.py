@@ -10,11 +10,11 @@ from ..geometry import (
     Mask,
     cross,
     dot,
-    edge_keys,
     face_cross,
     half_edges,
     length,
     next_half_edge,
+    undirected_keys,
     unit,
 )
 from ..groups import first_disjoint, members
@@ -45,7 +45,7 @@ def flip_edges(fitting: Fitting) -> Fitting:
     if not len(better):
         return fitting
     # Two flips may share no face, and must not make the same edge.
-    new_edge = edge_keys(*np.sort(turned[better, 0, 1:], axis=1).T)
+    new_edge = undirected_keys(*turned[better, 0, 1:].T)
     claims = np.column_stack([pair[better], -new_edge]).tolist()
     chosen = better[first_disjoint(claims, claims)]
     faces = surface.faces.copy()
@@ -58,8 +58,8 @@ def _flippable(surface: Surface) -> tuple[Indices, Indices]:
     start, end = half_edges(surface.faces)
     edge = np.flatnonzero(surface.twins > np.arange(len(start)))
     c, d = end[next_half_edge(edge)], end[next_half_edge(surface.twins[edge])]
-    existing = edge_keys(np.minimum(start, end), np.maximum(start, end))
-    free = (c != d) & ~np.isin(edge_keys(np.minimum(c, d), np.maximum(c, d)), existing)
+    existing = undirected_keys(start, end)
+    free = (c != d) & ~np.isin(undirected_keys(c, d), existing)
     return edge[free], np.column_stack([start[edge], d, c, end[edge], c, d])[free].reshape(-1, 2, 3)
 
 

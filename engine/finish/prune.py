@@ -6,8 +6,6 @@ vertices regardless, fit again, and keep the result if it is as good.
 
 import numpy as np
 
-from ..geometry import dot
-from ..surface import Surface
 from .collapse import collapse, rate_collapses
 from .fit import FOLDED, fit_vertices, settle
 from .fitting import Fitting
@@ -62,14 +60,11 @@ def may_have_leftovers(fitting: Fitting) -> bool:
 
 def _if_as_good(plainer: Fitting, fitting: Fitting, most_loss: float) -> Fitting | None:
     plainer = settle(fit_vertices(plainer))
-    if _fold_count(plainer.surface) > _fold_count(fitting.surface):
+    if (plainer.surface.bend_cosines < FOLDED).sum() > (
+        fitting.surface.bend_cosines < FOLDED
+    ).sum():
         return None
     removed = len(fitting.surface.vertices) - len(plainer.surface.vertices)
     change = fitting.loss(plainer.distance) - fitting.loss(fitting.distance)
     lost = change[fitting.target.cloud.is_measured].mean() * len(change)
     return plainer if lost <= most_loss * removed * fitting.vertex_cost else None
-
-
-def _fold_count(surface: Surface) -> int:
-    normals = surface.face_normals
-    return int((dot(normals[:, None], normals[surface.neighbours]) < FOLDED).sum())

@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ..geometry import (
     Floats,
     Indices,
-    edge_keys,
     face_areas,
     half_edges,
     length,
+    linked_groups,
+    undirected_keys,
     vertex_parts,
     vertices_of,
 )
@@ -94,26 +93,20 @@ def _joined_at_seams(vertices: Floats, faces: Indices) -> Indices:
 
 def _number_edges(start: Indices, end: Indices) -> tuple[Indices, Indices]:
     """Each half-edge's edge, whichever way it runs, and how many half-edges each edge has."""
-    keys = edge_keys(np.minimum(start, end), np.maximum(start, end))
+    keys = undirected_keys(start, end)
     return np.unique(keys, return_inverse=True, return_counts=True)[1:]
-
-
-def _groups(a: Indices, b: Indices, count: int) -> tuple[int, Indices]:
-    """How many groups the links between `count` items make, and each item's group."""
-    links = sparse.coo_array((np.ones(len(a)), (a, b)), shape=(count, count))
-    return connected_components(links, directed=False)
 
 
 def _loops(start: Indices, end: Indices, count: int) -> int:
     """Euler's count of independent cycles, which keeps apart two holes that share a vertex."""
-    return int(len(start) - count + _groups(start, end, count)[0])
+    return int(len(start) - count + linked_groups(start, end, count)[0])
 
 
 def _pinched_vertices(start: Indices, end: Indices, edge: Indices) -> int:
     # Edge e has tips 2e and 2e + 1. Each corner of a face links two tips, and so a fan is a group.
     leaving = 2 * edge + (start > end)
     arriving = np.roll((leaving ^ 1).reshape(-1, 3), 1, axis=1).ravel()
-    fans, fan = _groups(leaving, arriving, 2 * (int(edge.max()) + 1))
+    fans, fan = linked_groups(leaving, arriving, 2 * (int(edge.max()) + 1))
     centre = np.zeros(fans, np.int64)
     centre[fan[leaving]] = start
     return int((np.bincount(centre) > 1).sum())

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ..generate.proposal import Proposal
-from ..geometry import Floats, Indices, edge_keys, half_edges
+from ..geometry import Floats, Indices, half_edges, undirected_keys
 from .candidates import Candidates
 from .fans import fan_cover
 from .solver import minimise
@@ -41,7 +41,7 @@ def face_shares(candidates: Candidates, fixed: Indices, proposal: Proposal) -> F
 def _edge_sides(faces: Indices, count: int) -> sparse.csr_array:
     """For the edges of the first `count` faces: who runs along them forwards, then backwards."""
     start, end = half_edges(faces)
-    keys = edge_keys(np.minimum(start, end), np.maximum(start, end))
+    keys = undirected_keys(start, end)
     edges = np.unique(keys[: 3 * count])
     half_edge = np.flatnonzero(np.isin(keys, edges))
     row = np.searchsorted(edges, keys[half_edge]) + len(edges) * (start > end)[half_edge]

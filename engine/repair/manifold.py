@@ -1,10 +1,8 @@
 """Gives each vertex a single fan of faces."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from ..geometry import next_half_edge, sum_rows, unit
+from ..geometry import linked_groups, next_half_edge, sum_rows, unit
 from ..surface import Surface
 
 PARTING = 0.01
@@ -14,8 +12,7 @@ def separate_fans(surface: Surface) -> Surface:
     """Fans that meet at a vertex each get their own copy of it."""
     corners = surface.faces.ravel()
     inner = np.flatnonzero(surface.twins >= 0)
-    same_fan = np.ones(len(inner)), (inner, next_half_edge(surface.twins[inner]))
-    count, fan = connected_components(sparse.coo_array(same_fan, (len(corners),) * 2), False)
+    count, fan = linked_groups(inner, next_half_edge(surface.twins[inner]), len(corners))
     vertex = np.zeros(count, np.int64)
     vertex[fan] = corners
     faces = fan.reshape(-1, 3).astype(np.int64)

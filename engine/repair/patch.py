@@ -9,7 +9,7 @@ from ..geometry import Floats, Indices, Mask, cross, dot, half_edges, length, un
 from ..surface import Surface
 
 LONGEST_LOOP = 96  # The best patch takes cubic time, so longer loops are halved first.
-TURN_COST = 0.2  # Favours carrying on smoothly, but never enough to pay for a folded face.
+TURN_COST = 0.2  # Favours carrying on smoothly. At a sharp rim it can leave thin folded faces.
 FORBIDDEN = 1e12
 
 
