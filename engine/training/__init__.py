@@ -1,0 +1,1 @@
+"""Trains models. Only the command line imports this: optimisers are unsafe inside Blender."""

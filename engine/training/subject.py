@@ -1,0 +1,17 @@
+"""The meshes that training draws its examples from."""
+
+from typing import NamedTuple
+
+from ..geometry import Floats, Indices
+
+
+class Triangles(NamedTuple):
+    vertices: Floats
+    faces: Indices
+
+
+class Subject(NamedTuple):
+    """A surface, and low-poly meshes that an artist might make of it, from coarse to fine."""
+
+    surface: Triangles
+    targets: list[Triangles]
