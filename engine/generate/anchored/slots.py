@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ...geometry import Floats, Indices, dot
 from ...prepare.cloud import Cloud
@@ -35,6 +36,14 @@ def place_slots(cloud: Cloud, count: int, config: AnchoredConfig) -> Slots:
     near = tree.query(points[anchors], config.near_neighbours)[1]
     far = sparse_tree.query(points[anchors], config.far_neighbours)[1]
     return Slots(anchors, np.column_stack([near, far]))
+
+
+def assign_slots(anchors: Floats, vertices: Floats) -> Indices:
+    """An order for the slots in which the i-th is the best to hold vertex i. The rest follow."""
+    from scipy.optimize import linear_sum_assignment  # Slow to import, and generating does without.
+
+    taken = linear_sum_assignment(cdist(vertices, anchors, "sqeuclidean"))[1]
+    return np.append(taken, np.setdiff1d(np.arange(len(anchors)), taken))
 
 
 def _without_sign(normals: Floats) -> Floats:
