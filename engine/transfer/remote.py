@@ -127,7 +127,7 @@ def _refusal(entry: Entry, path: str, status: int) -> MeshFlowError:
 class _Redirects(HTTPRedirectHandler):
     """The token follows a redirect within the hub, but never one to the host that stores files."""
 
-    def redirect_request(self, request: Request, *answer: Any) -> Request | None:  # type: ignore[override]
+    def redirect_request(self, request: Request, *answer: Any) -> Request | None:
         onward = super().redirect_request(request, *answer)
         token = request.get_header("Authorization")
         if onward and token and urlsplit(onward.full_url)[:2] == urlsplit(request.full_url)[:2]:
