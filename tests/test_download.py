@@ -217,7 +217,7 @@ def test_a_malformed_token_is_not_quoted(hub, monkeypatch):
 
 
 def test_being_offline_is_explained(hub, monkeypatch):
-    with patch("socket.create_connection", side_effect=OSError(errno.ENETUNREACH, "No network")):
+    with patch("socket.socket.connect", side_effect=OSError(errno.ENETUNREACH, "No network")):
         assert "offline" in failure()
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     forget_hub_library()
