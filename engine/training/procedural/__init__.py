@@ -1,21 +1,49 @@
 """Endless training shapes, modelled the way that artists model."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.random import Generator
 
+from ...geometry import edge_keys, half_edges, length
 from ..subject import Subject, Triangles
-from .quads import voxel_quads
-from .smooth import subject_of_cage
+from .choices import FEWEST_VERTICES, pick_by_share
+from .hard import hard
+from .lathe import lathed
+from .sheets import thin
+from .smooth import rough, smooth
+from .sweep import swept
+
+Kind = Callable[[Generator, int], Subject]
+
+KINDS: dict[Kind, float] = {smooth: 45, rough: 8, lathed: 14, swept: 6, hard: 17, thin: 10}
+SHORT_EDGE = 0.02  # 1% of the size
+MOST_SHORT_EDGES = 0.04
 
 
 def draw_subject(rng: Generator, most_vertices: int) -> Subject:
     """A Z-up, centred surface whose longest side is 2, with one to four targets."""
-    lattice, quads = voxel_quads(np.ones(rng.integers(1, 4, 3), bool))
-    vertices = (lattice - lattice.mean(axis=0)) * rng.uniform(0.6, 1.4, 3)
-    surface, targets = subject_of_cage(rng, vertices, quads, most_vertices, True)
-    low, high = surface.vertices.min(axis=0), surface.vertices.max(axis=0)
-    surface, *targets = (
-        Triangles((mesh.vertices - (low + high) / 2) * 2 / (high - low).max(), mesh.faces)
-        for mesh in [surface, *targets]
+    return draw_of_kind(rng, pick_by_share(rng, KINDS), most_vertices)
+
+
+def draw_of_kind(rng: Generator, kind: Kind, most_vertices: int) -> Subject:
+    """Draws until a shape suits the budget. Every kind has shapes for 80 vertices."""
+    while True:
+        surface, targets = kind(rng, most_vertices)
+        low, high = surface.vertices.min(axis=0), surface.vertices.max(axis=0)
+        surface, *targets = (
+            Triangles((mesh.vertices - (low + high) / 2) * (2 / (high - low).max()), mesh.faces)
+            for mesh in [surface, *targets]
+        )
+        if targets := [target for target in targets if _is_learnable(target, most_vertices)]:
+            return Subject(surface, targets)
+
+
+def _is_learnable(target: Triangles, most_vertices: int) -> bool:
+    start, end = half_edges(target.faces)
+    edges = length(target.vertices.take(start, axis=0) - target.vertices.take(end, axis=0))
+    return bool(
+        FEWEST_VERTICES <= len(target.vertices) <= most_vertices
+        and np.diff(np.sort(edge_keys(start, end))).all()  # Decimating can pinch a limb flat.
+        and np.mean(edges < SHORT_EDGE) <= MOST_SHORT_EDGES
     )
-    return Subject(surface, targets)

@@ -46,3 +46,8 @@ def pick_levels(rng: Generator, counts: Indices, most_vertices: int) -> list[int
         chosen.insert(0, level)
         most, wanted = counts[level] / 1.5, counts[level] / rng.uniform(1.7, 3)
     return chosen
+
+
+def surface_budget(most_vertices: int) -> int:
+    """The most vertices for a surface that stands for a smooth one."""
+    return max(3600, 5 * most_vertices // 2)
