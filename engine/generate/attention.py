@@ -4,7 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .gpu_attention import fastest_attention
+
 QUERY_CHUNK = 1024  # Bounds the memory of unfused attention.
+LONG = 2048  # With fewer queries, choosing a kernel costs more than it saves.
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
@@ -13,6 +16,9 @@ def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         # The fused CPU kernel gains nothing from bf16, while plain matrix products do.
         heads = zip(query.flatten(0, 1), key.flatten(0, 1), value.flatten(0, 1), strict=True)
         return torch.stack([_attend_head(*head) for head in heads]).view(query.shape)
+    is_inference = not (torch.compiler.is_compiling() or torch.is_grad_enabled())
+    if is_inference and query.is_cuda and query.dtype != torch.float32 and query.shape[2] >= LONG:
+        return fastest_attention(query.device, query.dtype, query.shape[3])(query, key, value)
     return F.scaled_dot_product_attention(query, key, value)
 
 
