@@ -1,0 +1,1 @@
+"""Lifts one picture to a whole, coloured point cloud."""

@@ -1,0 +1,1 @@
+"""Trains the image head on pictures that are rendered, on the device, as it goes."""

@@ -1,0 +1,80 @@
+"""What lies behind an object, and what a camera and a crop do to the picture."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ...generate.image.layout import PADDING, SIZE
+from .camera import pixel_places
+from .dice import Dice
+from .lighting import blurred
+
+PLAIN = 0.35  # Includes pictures with alpha, which are laid on one colour.
+
+
+def composed(colour: Tensor, cover: Tensor, ground: Tensor, dice: Dice) -> Tensor:
+    """Lays (b, 3, SIZE, SIZE) objects on backdrops, which keep `ground` of their light."""
+    typical = (colour * cover).sum((2, 3)) / cover.sum((2, 3)).clamp(min=1)
+    base = dice.colours().where(dice.chance(0.85, 1), typical + dice.normal(0.08, 3))
+    base = base.where(dice.chance(0.7, 1), dice.uniform(-0.3, 1.8, 1)).clamp(0, 1)[..., None, None]
+    is_plain = dice.chance(PLAIN, 1, 1, 1)
+    backdrop = base.where(is_plain, _scenery(base, colour, cover, dice))
+    has_ground = dice.uniform(0, 1, 1, 1, 1) < 0.7 - 0.35 * is_plain
+    return (backdrop * ground.where(has_ground, 1)).lerp(colour, cover).clamp(0, 1)
+
+
+def photographed(pictures: Tensor, cover: Tensor, dice: Dice) -> Tensor:
+    """Adds blur, sharpening, noise and greyness, and the padding beyond a picture's edges."""
+    coarse = F.interpolate(F.avg_pool2d(pictures, 4), SIZE, mode="bilinear")
+    pictures = pictures.lerp(blurred(pictures, 3), dice.uniform(-0.4, 1, 1, 1, 1))
+    pictures = pictures.lerp(coarse, dice.sometimes(0.08, dice.uniform(0.3, 1, 1, 1, 1)))
+    pictures = pictures.lerp(pictures.mean(1, keepdim=True), dice.chance(0.06, 1, 1, 1).float())
+    grain = dice.sometimes(0.5, dice.ratio(0.002, 0.03, 1, 1, 1))
+    pictures = pictures.addcmul(grain, dice.normal(1, 1, SIZE, SIZE)).clamp(0, 1)
+
+    steps = pixel_places(SIZE, dice.device)[0][0]
+    kept = []
+    for is_used in (cover.amax(3)[:, 0] > 0, cover.amax(2)[:, 0] > 0):
+        first = steps.where(is_used, 0).amin(1, keepdim=True)
+        last = steps.where(is_used, 0).amax(1, keepdim=True)
+        margins = dice.uniform(0, 0.7, 2) + 2 * dice.chance(0.65, 1)
+        kept.append((steps >= first - margins[:, :1]) & (steps <= last + margins[:, 1:]))
+    return pictures.where(kept[0][:, None, :, None] & kept[1][:, None, None], PADDING)
+
+
+def _scenery(base: Tensor, colour: Tensor, cover: Tensor, dice: Dice) -> Tensor:
+    """A floor and a wall, panels, blotches, grain and other objects out of focus, in any mix."""
+    places = torch.stack(pixel_places(SIZE, dice.device))
+
+    def tinted(scene: Tensor, share: Tensor, probability: float) -> Tensor:
+        strength = dice.sometimes(probability, dice.uniform(0.1, 1, 1, 1, 1))
+        return scene.lerp(dice.colours()[..., None, None], share * strength)
+
+    def warped(maps: Tensor, matrix: Tensor, padding: str) -> Tensor:
+        grid = torch.einsum("bjk,khw->bhwj", matrix, places) + dice.uniform(-1, 1, 1, 1, 2)
+        return F.grid_sample(maps, grid, "bilinear", padding, False)
+
+    def noise(lowest: float, highest: float) -> Tensor:
+        matrix = dice.normal(1, 2, 2) * dice.ratio(lowest, highest, 2, 1)
+        return warped(dice.normal(1, 1, 32, 32), matrix, "reflection")
+
+    def beyond(direction: Tensor) -> Tensor:
+        side = torch.einsum("bk,khw->bhw", direction, places) + dice.uniform(-0.8, 0.8, 1, 1)
+        return (side * dice.ratio(8, 300, 1, 1)).sigmoid()[:, None]
+
+    level = torch.stack([dice.sometimes(0.5, dice.normal(0.25)), dice.uniform(0.9, 1.1)], 1)
+    scene = tinted(base, (noise(0.01, 0.05) + 0.5).sigmoid(), 0.6)
+    scene = tinted(scene, (noise(0.05, 0.5) * dice.ratio(1, 20, 1, 1, 1) - 2).sigmoid(), 0.25)
+    for _ in range(2):
+        scene = tinted(scene, beyond(dice.normal(1, 2)) * beyond(dice.normal(1, 2)), 0.2)
+    floor = beyond(-level)
+    scene = tinted(scene, floor, 0.55)
+    grainy = floor.where(dice.chance(0.5, 1, 1, 1), 1) * dice.uniform(0, 0.18, 1, 1, 1)
+    scene = scene * (1 + dice.sometimes(0.45, grainy) * noise(0.1, 4))
+
+    others = blurred(F.avg_pool2d(torch.cat([colour * cover, cover], 1), 4), 3).roll(1, 0)
+    zoom = torch.diag_embed(dice.ratio(0.4, 2, 1) * (1 - 2 * torch.arange(2, device=dice.device)))
+    others = warped(others, zoom, "reflection") * dice.sometimes(
+        0.2, dice.uniform(0.2, 0.9, 1, 1, 1)
+    )
+    return scene * (1 - others[:, 3:]) + others[:, :3]
