@@ -8,15 +8,15 @@ from numpy.random import Generator
 from ...geometry import edge_keys, half_edges, length
 from ..subject import Subject, Triangles
 from .choices import FEWEST_VERTICES, pick_by_share
-from .hard import hard
+from .hard import machined
 from .lathe import lathed
 from .sheets import thin
-from .smooth import rough, smooth
+from .smooth import organic, rough
 from .sweep import swept
 
 Kind = Callable[[Generator, int], Subject]
 
-KINDS: dict[Kind, float] = {smooth: 45, rough: 8, lathed: 14, swept: 6, hard: 17, thin: 10}
+KINDS: dict[Kind, float] = {organic: 45, rough: 8, lathed: 14, swept: 6, machined: 17, thin: 10}
 SHORT_EDGE = 0.02  # 1% of the size
 MOST_SHORT_EDGES = 0.04
 

@@ -37,7 +37,7 @@ class Cage:
     def frame(self, face: int) -> tuple[Floats, Floats, float]:
         """The face's centre and normal, and the radius of a limb as thick as it."""
         a, b, c, d = self.vertices[self.quads[face]]
-        normal = np.cross(c - a, d - b)
+        normal = cross(c - a, d - b)
         return (a + b + c + d) / 4, unit(normal), float(length(normal) ** 0.5 / 3)
 
     def has_room(self, face: int, limb: Limb) -> bool:

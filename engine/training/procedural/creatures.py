@@ -16,7 +16,9 @@ POSED_SHARE = 0.25
 def beast(rng: Generator, most_vertices: int) -> Cage:
     long, slim, rise = spread(rng, 0.6, 1.5), rng.uniform(0.75, 1.2), rng.uniform(0.1, 1.2)
     girth = rng.uniform(0.85, 1.15, 4) * [0.8, 1, 1, 0.95]
-    trunk = [Section(s, 0, g * slim, g) for s, g in zip([0, 1, long * 1.3, 1], girth, strict=True)]
+    trunk = [
+        Section(s, 0, g * slim, g) for s, g in zip([0, 1.1, long * 1.4, 1.1], girth, strict=True)
+    ]
     head, snout = spread(rng, 0.6, 1.3), rng.uniform(0.35, 0.8)
     neck = min(head, 1) * rng.uniform(0.6, 0.9)
     look = rise * 0.5 - rng.uniform(0.1, 0.6)
@@ -30,12 +32,12 @@ def beast(rng: Generator, most_vertices: int) -> Cage:
     if rng.random() < 0.7:
         sections.append(Section(head * spread(rng, 0.4, 1.2), look, *[head * snout * 0.85] * 2))
     body = Body(sections)
-    tall, thick, posed = spread(rng, 0.6, 2.8), rng.uniform(0.28, 0.46) * slim, _is_posed(rng)
+    tall, thick, posed = spread(rng, 0.6, 2.8), spread(rng, 0.28, 0.56) * slim, _is_posed(rng)
     splay, taper = spread(rng, 0.03, 0.4), rng.uniform(0.65, 1)
     has_feet = tall > 1 and rng.random() < 0.4
-    for section, knee in ((0, -0.25), (2, 0.1)):
+    for section, knee in ((0, -0.18), (2, 0.08)):
         legs = []
-        for swing in rng.uniform(-0.3, 0.3, 2) * posed:
+        for swing in rng.uniform(-0.3, 0.3, 2) * posed / max(tall / 1.5, 1):
             shin = np.array([splay * 0.3, swing + knee, -1]) * tall / 2
             steps = [[0.15, 0, -0.45], np.array([splay, swing - knee, -1]) * tall / 2, shin]
             radii = thick * np.array([1.15, taper, taper * 0.9])

@@ -8,6 +8,7 @@ from ..subject import Subject, Triangles
 from ..tidy import flip_flat_to_delaunay
 from . import parts
 from .choices import pick_by_share, pick_levels
+from .corners import corners_only
 from .prisms import prism
 
 DESIGNS = {
@@ -24,25 +25,18 @@ SURFACE_DETAIL = 10
 FLUSH = 1e-6
 
 
-def hard(rng: Generator, most_vertices: int) -> Subject:
+def machined(rng: Generator, most_vertices: int) -> Subject:
     design = pick_by_share(rng, DESIGNS)(rng)
-    surface = _simplified(design(SURFACE_DETAIL))
-    solids: list[Manifold] = []
+    surface, solids = design(SURFACE_DETAIL), []
     for detail in DETAILS:
-        solids.append(_simplified(design(detail)))
+        solids.append(design(detail))
         if solids[-1].num_vert() >= min(surface.num_vert(), most_vertices):
             break
-    counts = np.array([solid.num_vert() for solid in solids])
-    levels = pick_levels(rng, counts, most_vertices)
-    targets = [flip_flat_to_delaunay(_triangles(solids[level])) for level in levels]
+    levels = pick_levels(rng, np.array([solid.num_vert() for solid in solids]), most_vertices)
+    targets = [flip_flat_to_delaunay(corners_only(_triangles(solids[level]))) for level in levels]
     return Subject(_triangles(surface), targets)
 
 
-def _simplified(solid: Manifold) -> Manifold:
-    """Without the vertices that booleans leave in flat faces and along straight edges."""
-    return solid.as_original().simplify(FLUSH)
-
-
 def _triangles(solid: Manifold) -> Triangles:
-    mesh = solid.to_mesh64()
+    mesh = solid.as_original().simplify(FLUSH).to_mesh64()
     return Triangles(np.array(mesh.vert_properties), np.array(mesh.tri_verts, np.int64))

@@ -1,5 +1,7 @@
 """Forms turned about z. A profile is (radius, height) curves, with the solid on their left."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.random import Generator
 
@@ -83,7 +85,9 @@ def _turning(rng: Generator) -> list[Stretch]:
     for number in range(count):
         if number and rng.random() < 0.5:
             radius = here[0] + rng.uniform(0.12, 0.35) * (1 if here[0] < 0.65 else -1)
-            profile.append(_arc(here, here := np.array([radius, here[1]]), 0))
+            ledge = np.array([radius, here[1]])
+            profile.append(_arc(here, ledge, 0))
+            here = ledge
         radius = pick(rng, [here[0], rng.uniform(0.3, 1)])
         there = np.array([radius, here[1] + max(tall * spread(rng, 0.4, 1.6), 0.15)])
         if rng.random() > smoothness:
@@ -122,7 +126,7 @@ def _wheel(rng: Generator) -> list[Stretch]:
 
 
 def _straight(corners: Floats) -> list[Stretch]:
-    return [_arc(*corners[i : i + 2], 0) for i in range(len(corners) - 1)]
+    return [_arc(start, end, 0) for start, end in pairwise(corners)]
 
 
 def _arc(start: Floats, end: Floats, bulge: float) -> Stretch:

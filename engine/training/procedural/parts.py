@@ -8,6 +8,7 @@ from manifold3d import CrossSection, Manifold, OpType
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
+from ...geometry import Floats
 from .choices import pick, spread
 from .prisms import Design, filleted, rectangle
 from .quads import circle
@@ -70,18 +71,18 @@ def furniture(rng: Generator) -> Design:
     x, y, tall = spread(rng, 0.45, 1), spread(rng, 0.4, 0.7), spread(rng, 0.7, 1.6)
     leg, top, lip = spread(rng, 0.06, 0.18), spread(rng, 0.05, 0.16), pick(rng, [0, 0.06, 0.12])
     back, rail = pick(rng, [0, spread(rng, 0.7, 1.1)]), tall * rng.uniform(0.2, 0.5)
-    boxes = [([0, 0, tall], [x + lip, y + lip, tall + top])]
+    boxes = [([-x - lip, -y - lip, tall], [x + lip, y + lip, tall + top])]
     boxes.append(([x - leg, y - leg, 0], [x, y, tall]))
     if rng.random() < 0.5:
-        boxes.append(([x - leg, 0, rail], [x, y, rail + leg]))
+        boxes.append(([x - leg, -y, rail], [x, y, rail + leg]))
     if rng.random() < 0.4:
-        boxes.append(([0, pick(rng, [0, y - leg]), rail], [x, y, rail + leg]))
+        boxes.append(([-x, pick(rng, [-y, y - leg]), rail], [x, y, rail + leg]))
     solid = _union(_box(*box) for box in boxes)
     solid += solid.mirror((0, 1, 0))
     if back:
         bars = np.linspace(tall + top, tall + back, rng.integers(2, 5))[1:]
         solid += _box([x - leg, y - leg, tall], [x, y, bars[-1]])
-        solid += _union(_box([0, y - leg, z - 0.12], [x, y, z]) for z in bars)
+        solid += _union(_box([-x, y - leg, z - 0.12], [x, y, z]) for z in bars)
     solid += solid.mirror((1, 0, 0))
     return lambda detail: solid
 
@@ -105,7 +106,7 @@ def frame(rng: Generator) -> Design:
 
 def building(rng: Generator) -> Design:
     """Houses, cabinets and crates, with rows of inset panels."""
-    x, y, tall = 1, spread(rng, 0.4, 1), spread(rng, 0.9, 2.4)
+    x, y, tall = _snapped([1, spread(rng, 0.4, 1), spread(rng, 0.9, 2.4)])
     solid, roof, eave = _box([-x, -y, 0], [x, y, tall]), rng.random(), pick(rng, [0, 0.1])
     if roof < 0.4:
         eaves = np.column_stack([rectangle(2 * (x + eave), 2 * (y + eave)), np.full(4, tall)])
@@ -139,9 +140,13 @@ def stairs(rng: Generator) -> Design:
 
 
 def _box(low: ArrayLike, high: ArrayLike) -> Manifold:
-    # On a binary grid, sums are exact, so faces that should be flush are.
-    start, end = np.rint(np.array([low, high], np.float64) * 1024) / 1024
+    start, end = _snapped(low), _snapped(high)
     return Manifold.cube(tuple(end - start)).translate(tuple(start))
+
+
+def _snapped(lengths: ArrayLike) -> Floats:
+    """On a binary grid sums are exact, so faces that should be flush are."""
+    return np.rint(np.asarray(lengths, np.float64) * 1024) / 1024
 
 
 def _union(solids: Iterable[Manifold]) -> Manifold:

@@ -45,14 +45,17 @@ def prism(rng: Generator) -> Design:
     reach = radius * 0.55 if radius else margin * 0.8  # How far in the outline can move
     height, bevel = spread(rng, 0.3, 2), min(reach, spread(rng, 0.05, 0.16))
     is_round, top = rng.random() < 0.45, pick(rng, ["bevel", "bevel", "recess", "step"])
-    has_foot, depth = rng.random() < 0.6, rng.uniform(0.2, 0.8)
+    top = top if reach > 0.08 else "bevel"
+    has_foot, depth = rng.random() < 0.6, rng.uniform(0.25, 0.8)
     is_smooth, turned = rng.random() < 0.75, rng.random() < 0.4
 
     def design(detail: int) -> Manifold:
         segments = detail if is_smooth else min(detail, 1)
         cuts = int(min(segments if is_round else 1, bevel / (0.03 if detail < 8 else 0.012)))
         angle = np.linspace(0, np.pi / 2, max(cuts, 1) + 1)
-        edge = np.column_stack([1 - np.sin(angle), 1 - np.cos(angle)]) * min(bevel, height / 3)
+        edge = np.column_stack([1 - np.sin(angle), 1 - np.cos(angle)]) * min(
+            bevel, height * depth / 2
+        )
         edge = edge if detail else np.zeros((1, 2))
         ending = {
             "bevel": edge[::-1] * [1, -1] + [0, height],
@@ -91,14 +94,12 @@ def _outline(rng: Generator) -> tuple[Floats, float]:
     if kind < 0.68:
         return np.array([[0, 0], [2, 0], [2, bar], [bar, bar], [bar, deep], [0, deep]]), bar * 0.4
     low, high, half = deep / 2 - bar / 2, deep / 2 + bar / 2, bar * 0.6
-    right = pick(
-        rng,
-        [
-            [[1, 0], [1, bar], [half, bar], [half, deep]],
-            [[1, 0], [1, deep], [1 - bar, deep], [1 - bar, bar]],
-            [[1, 0], [1, bar], [half, bar], [half, deep], [1, deep], [1, deep + bar]],
-            [[half, 0], [half, low], [1, low], [1, high], [half, high], [half, deep]],
-            [[1, 0], [1, bar], [bar, deep]],
-        ],
-    )
-    return np.vstack([right, np.array(right)[::-1] * [-1, 1]]), bar * 0.4
+    halves: list[list[list[float]]] = [
+        [[1, 0], [1, bar], [half, bar], [half, deep]],
+        [[1, 0], [1, deep], [1 - bar, deep], [1 - bar, bar]],
+        [[1, 0], [1, bar], [half, bar], [half, deep], [1, deep], [1, deep + bar]],
+        [[half, 0], [half, low], [1, low], [1, high], [half, high], [half, deep]],
+        [[1, 0], [1, bar], [bar, deep]],
+    ]
+    right = np.array(pick(rng, halves))
+    return np.vstack([right, right[::-1] * [-1, 1]]), bar * 0.4

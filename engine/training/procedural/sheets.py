@@ -66,13 +66,12 @@ def _waves(rng: Generator, count: int, frequency: float, slope: float) -> Sheet:
 
 def _leaf(rng: Generator) -> Sheet:
     wide, egg, cup = spread(rng, 0.25, 0.75), rng.uniform(-0.35, 0.35), rng.uniform(-0.6, 0.9)
-    curl, tip = rng.uniform(0.15, 1) * pick(rng, [1, -1]), rng.uniform(0.55, 0.85)
+    curl, tip = rng.uniform(0.15, 1) * pick(rng, [1, -1]), rng.uniform(0.6, 0.8)
     ripple = _waves(rng, 3, 3, pick(rng, [0, 0.3]))
 
     def sheet(u: Floats, v: Floats) -> Floats:
-        x = u * wide * (1 - tip * v**2) * (1 + egg * v)
-        y = v * (1 - 0.12 * u**2 * v**2)
-        return _bent(x, y, cup * x**2 / wide * 0.6 + ripple(x, y), curl)
+        x = np.multiply(u, wide * (1 - tip * v**2) * (1 + egg * v))
+        return _bent(x, v, cup * x**2 / wide * 0.5 + ripple(x, v), curl)
 
     return sheet
 

@@ -28,7 +28,7 @@ CAGES = {
 }
 
 
-def smooth(rng: Generator, most_vertices: int) -> Subject:
+def organic(rng: Generator, most_vertices: int) -> Subject:
     cage = pick_by_share(rng, CAGES)(rng, most_vertices)
     return subject_of_cage(rng, cage, most_vertices)
 

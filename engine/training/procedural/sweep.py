@@ -31,7 +31,7 @@ def swept(rng: Generator, most_vertices: int) -> Subject:
     table = np.hstack([path, normals, cross(tangents, normals), radii[:, None]])
     starts = np.cumsum([0, *(len(piece) - 1 for piece in pieces)])
     stretches = [
-        stretch(table[start : start + len(piece)], 3, 4 * radius)
+        stretch(table[start : start + len(piece)], 3, 3 * radius)
         for start, piece in zip(starts, pieces, strict=False)
     ]
 
@@ -40,7 +40,8 @@ def swept(rng: Generator, most_vertices: int) -> Subject:
         rings = stations[:, None, :3] + spokes * stations[:, 9:, None]
         return skin_rings(rings[:-1], None) if is_loop else skin_rings(rings, path[[0, -1]])
 
-    return ringed_subject(rng, stretches, skin, size + 2 * radius, radii.min(), most_vertices)
+    thinnest = min(radii.min(), 0.06 * size)  # Even a thick pipe has no use for over 24 sides.
+    return ringed_subject(rng, stretches, skin, size + 2 * radius, thinnest, most_vertices)
 
 
 def _plumbing(rng: Generator) -> list[Floats]:
