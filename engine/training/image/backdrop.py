@@ -43,7 +43,7 @@ def photographed(pictures: Tensor, cover: Tensor, dice: Dice) -> Tensor:
 
 
 def _scenery(base: Tensor, colour: Tensor, cover: Tensor, dice: Dice) -> Tensor:
-    """A floor and a wall, panels, blotches, grain and other objects out of focus, in any mix."""
+    """A floor and a wall, panels, blotches, grain and other objects, in any mix."""
     places = torch.stack(pixel_places(SIZE, dice.device))
 
     def tinted(scene: Tensor, share: Tensor, probability: float) -> Tensor:
@@ -72,9 +72,11 @@ def _scenery(base: Tensor, colour: Tensor, cover: Tensor, dice: Dice) -> Tensor:
     grainy = floor.where(dice.chance(0.5, 1, 1, 1), 1) * dice.uniform(0, 0.18, 1, 1, 1)
     scene = scene * (1 + dice.sometimes(0.45, grainy) * noise(0.1, 4))
 
-    others = blurred(F.avg_pool2d(torch.cat([colour * cover, cover], 1), 4), 3).roll(1, 0)
-    zoom = torch.diag_embed(dice.ratio(0.4, 2, 1) * (1 - 2 * torch.arange(2, device=dice.device)))
-    others = warped(others, zoom, "reflection") * dice.sometimes(
-        0.2, dice.uniform(0.2, 0.9, 1, 1, 1)
-    )
+    # Only those that are too large for the frame may be sharp, or they could be the object.
+    others = F.avg_pool2d(torch.cat([colour * cover, cover], 1), 2).roll(1, 0)
+    zoom = dice.ratio(0.4, 1.8, 1)
+    others = others.where((zoom < 0.75)[..., None, None], blurred(others, 7))
+    matrix = torch.diag_embed(torch.cat([zoom, -zoom], 1))
+    strength = dice.sometimes(0.3, dice.uniform(0.3, 1, 1, 1, 1))
+    others = warped(others, matrix, "reflection") * strength
     return scene * (1 - others[:, 3:]) + others[:, :3]
