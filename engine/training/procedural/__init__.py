@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from ...geometry import edge_keys, half_edges, length
+from ...geometry import edge_keys, face_areas, half_edges, length
 from ..subject import Subject, Triangles
 from .choices import FEWEST_VERTICES, pick_by_share
 from .hard import machined
@@ -19,6 +19,7 @@ Kind = Callable[[Generator, int], Subject]
 KINDS: dict[Kind, float] = {organic: 45, rough: 8, lathed: 14, swept: 6, machined: 17, thin: 10}
 SHORT_EDGE = 0.02  # 1% of the size
 MOST_SHORT_EDGES = 0.04
+LEAST_AREA = 1e-7
 
 
 def draw_subject(rng: Generator, most_vertices: int) -> Subject:
@@ -45,5 +46,6 @@ def _is_learnable(target: Triangles, most_vertices: int) -> bool:
     return bool(
         FEWEST_VERTICES <= len(target.vertices) <= most_vertices
         and np.diff(np.sort(edge_keys(start, end))).all()  # Decimating can pinch a limb flat.
+        and face_areas(*target).min() > LEAST_AREA
         and np.mean(edges < SHORT_EDGE) <= MOST_SHORT_EDGES
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...geometry import Floats
 from .cage import Cage
-from .quads import voxel_quads
+from .quads import box_quads
 
 ACROSS = np.array([-1.02, -0.43, 0.43, 1.02])
 DEEP = np.array([0.43, 1.02, 1.02, 0.43])
@@ -40,7 +40,7 @@ class Body(Cage):
         step = np.maximum(step, np.abs(np.diff(pitch, prepend=pitch[0])) * depth)
         heading = (pitch + np.roll(pitch, 1)) / 2
         spine = np.cumsum(step[:, None] * _in_plane(heading), axis=0)
-        lattice, quads = voxel_quads(np.ones((3, 1, len(step) - 1), bool))
+        lattice, quads = box_quads(3, 1, len(step) - 1)
         x, y, ring = lattice.T
         to_belly = _in_plane(pitch - np.pi / 2) * depth[:, None]
         vertices = spine[ring] + to_belly[ring] * (DEEP[x] * (2 * y - 1))[:, None]

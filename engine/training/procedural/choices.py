@@ -50,4 +50,4 @@ def pick_levels(rng: Generator, counts: Indices, most_vertices: int) -> list[int
 
 def surface_budget(most_vertices: int) -> int:
     """The most vertices for a surface that stands for a smooth one."""
-    return max(3600, 5 * most_vertices // 2)
+    return max(3000, 5 * most_vertices // 2)

@@ -7,14 +7,14 @@ from scipy import ndimage
 from ...geometry import Floats, Mask, length, unit
 from .cage import Cage, Limb
 from .choices import pick, spread, wobble
-from .quads import voxel_quads
+from .quads import box_quads, voxel_quads
 
 UP = np.array([0.0, 0, 1])
 
 
 def ball(cells: tuple[int, int, int], roundness: float = 1) -> Cage:
     """From a cube of side 2 to a sphere of radius 1."""
-    lattice, quads = voxel_quads(np.ones(cells, bool))
+    lattice, quads = box_quads(*cells)
     cube = 2 * lattice / np.array(cells) - 1
     return Cage(cube + roundness * (unit(np.tan(cube * np.pi / 4)) - cube), quads)
 
@@ -51,7 +51,7 @@ def fruit(rng: Generator, most_vertices: int) -> Cage:
 
 def plant(rng: Generator, most_vertices: int) -> Cage:
     """Branches, cacti and corals."""
-    lattice, quads = voxel_quads(np.ones((1, 1, 1), bool))
+    lattice, quads = box_quads(1, 1, 1)
     cage = Cage((lattice - 0.5) * [1, 1, 0.8], quads)
     mirrored, count = rng.random() < 0.5, int(rng.integers(3, 7))
     steps = (UP + rng.normal(0, 0.15, (count, 3)) * [not mirrored, 1, 0]) * rng.uniform(0.7, 1)

@@ -20,7 +20,7 @@ DESIGNS = {
     parts.building: 11,
     parts.stairs: 4,
 }
-DETAILS = [0, 1, 2, 3, 4, 6]
+DETAILS = [0, 1, 2, 3, 5]
 SURFACE_DETAIL = 10
 FLUSH = 1e-6
 

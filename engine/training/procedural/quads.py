@@ -1,5 +1,7 @@
 """Grids and boxes of quads, which are (q, 4) indices wound outward, and their triangles."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ...geometry import Floats, Indices, Mask, dot
@@ -52,6 +54,14 @@ def voxel_quads(filled: Mask) -> tuple[Indices, Indices]:
     keys = np.ravel_multi_index(tuple(np.vstack(corners).reshape(-1, 3).T), lattice)
     used, quads = np.unique(keys, return_inverse=True)
     return np.column_stack(np.unravel_index(used, lattice)), quads.reshape(-1, 4)
+
+
+@lru_cache(maxsize=128)
+def box_quads(x: int, y: int, z: int) -> tuple[Indices, Indices]:
+    """The skin of a box of so many cells. Callers share the arrays, so they are read-only."""
+    lattice, quads = voxel_quads(np.ones((x, y, z), bool))
+    lattice.flags.writeable = quads.flags.writeable = False
+    return lattice, quads
 
 
 def circle(sides: int) -> Floats:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from ...geometry import Floats, cross, length, unit
 from ..subject import Subject, Triangles
 from .choices import pick, pick_levels, spread, surface_budget
-from .quads import grid_quads, split_quads, voxel_quads
+from .quads import box_quads, grid_quads, split_quads
 
 # Gives (n, 3) points for u and v from -1 to 1. Its front is along du x dv.
 Sheet = Callable[[Floats, Floats], Floats]
@@ -32,7 +32,7 @@ def thin(rng: Generator, most_vertices: int) -> Subject:
             v, u = np.mgrid[-1 : 1 : (rows + 1) * 1j, -1 : 1 : (columns + 1) * 1j]
             index = np.arange(u.size).reshape(u.shape)
             return split_quads(sheet(u.ravel(), v.ravel()), grid_quads(index))
-        lattice, quads = voxel_quads(np.ones((columns, rows, 1), bool))
+        lattice, quads = box_quads(columns, rows, 1)
         u, v, side = (2 * lattice / [columns, rows, 1] - 1).T
         middle, step = sheet(u, v), 1e-6
         normals = unit(cross(sheet(u + step, v) - middle, sheet(u, v + step) - middle))
