@@ -54,8 +54,7 @@ def prepare_cloud(
     order = rng.permutation(len(measured) + len(added))
     even = (measured + added)[order]
     points = even.positions
-    area = np.median(area_per_point(nearest(points, 17, of=points[:256])[0]))
-    spacing = float(np.sqrt(area * len(points) / cells))
+    spacing = cell_spacing(points, cells)
     return Cloud(
         points=points / spacing,
         normals=even.normals,
@@ -66,6 +65,12 @@ def prepare_cloud(
         spacing=spacing,
         warnings=tuple(warnings),
     )
+
+
+def cell_spacing(points: Floats, cells: int) -> float:
+    """The side of a square, when that many cover the surface of evenly spread, shuffled points."""
+    area = np.median(area_per_point(nearest(points, 17, of=points[:256])[0]))
+    return float(np.sqrt(area * len(points) / cells))
 
 
 def _require_surface(points: Floats) -> None:

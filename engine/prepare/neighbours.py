@@ -5,6 +5,8 @@ from scipy.spatial import KDTree
 
 from ..geometry import Floats, Indices
 
+THREADED = 20_000  # A smaller search is over before threads have started.
+
 
 def point_tree(points: Floats) -> KDTree:
     """Built for speed, since each tree is searched only once or twice."""
@@ -14,7 +16,8 @@ def point_tree(points: Floats) -> KDTree:
 def nearest(points: Floats, count: int, of: Floats | None = None) -> tuple[Floats, Indices]:
     """Distances and rows of the `count` nearest points, starting with a point itself."""
     ranks = np.arange(1, min(count, len(points)) + 1)
-    return point_tree(points).query(points if of is None else of, ranks, workers=-1)
+    of = points if of is None else of
+    return point_tree(points).query(of, ranks, workers=-1 if of.size * count > THREADED else 1)
 
 
 def principal_axes(groups: Floats) -> tuple[Floats, Floats]:

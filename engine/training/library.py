@@ -12,6 +12,7 @@ from .subject import Triangles
 
 MESH_SUFFIXES = (".glb", ".gltf", ".obj", ".off", ".ply", ".stl")
 FEWEST_VERTICES, MOST_VERTICES = 4, 50_000
+VALIDATED = 5
 GRID = 2**15  # Vertices that round to one place on it are one.
 
 Report = Callable[[str], None]
@@ -31,6 +32,14 @@ def read_library(path: Path, report: Report) -> list[Triangles]:
         kinds = ", ".join(MESH_SUFFIXES)
         raise MeshFlowError(f"{str(path)!r} holds no mesh to train on. Meshes may be {kinds}.")
     return meshes
+
+
+def hold_out(meshes: list[Triangles]) -> tuple[list[Triangles], list[Triangles]]:
+    """Those to train on, and a few to validate on. A small library cannot spare any."""
+    rows = np.random.default_rng(0).permutation(len(meshes))[:VALIDATED].tolist()
+    is_large = len(meshes) >= 10 * VALIDATED
+    kept = [mesh for row, mesh in enumerate(meshes) if not (is_large and row in rows)]
+    return kept, [meshes[row] for row in rows]
 
 
 def _folder(folder: Path, report: Report) -> Iterator[tuple[str, Floats, Indices]]:

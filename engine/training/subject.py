@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry import Floats, Indices, half_edges, undirected_keys, vertices_of
+from ..geometry import Floats, Indices, edge_keys, half_edges, undirected_keys, vertices_of
 
 
 class Triangles(NamedTuple):
@@ -21,6 +21,11 @@ class Triangles(NamedTuple):
         keys = np.sort(faces, axis=1) @ np.array([1 << 42, 1 << 21, 1])
         first = np.sort(np.unique(keys, return_index=True)[1])
         return Triangles(self.vertices, faces[first]).with_used_vertices()
+
+    def is_manifold(self) -> bool:
+        """Whether each edge has at most one face on each side."""
+        keys = edge_keys(*half_edges(self.faces))
+        return len(np.unique(keys)) == len(keys)
 
     def edges(self) -> Indices:
         """(e, 2), each once."""

@@ -10,7 +10,6 @@ from ..geometry import (
     Indices,
     cross,
     dot,
-    edge_keys,
     face_normals,
     half_edges,
     linked_groups,
@@ -74,18 +73,17 @@ def flip_flat_to_delaunay(mesh: Triangles) -> Triangles:
 
 
 def outer_surface(mesh: Triangles) -> Triangles | None:
-    """The union of a mesh's overlapping parts, as a scan finds it. None if they enclose nothing."""
-    keys = edge_keys(*half_edges(mesh.faces))
-    if len(np.unique(keys)) == len(keys) and not len(crossing_pairs(*mesh, SLACK)):
+    """The union of a mesh's overlapping parts, as a scan finds it. None if they are no solids."""
+    if mesh.is_manifold() and not len(crossing_pairs(*mesh, SLACK)):
         return mesh
     vertices, faces = _capped(_taken_apart(mesh))
     part = vertex_parts(faces, len(vertices))[faces[:, 0]]
     pieces = (Triangles(vertices, faces[part == number]) for number in np.unique(part))
-    solids = [
-        solid
-        for solid in map(_solid, pieces)
-        if solid.volume() > THINNEST_SOLID * solid.surface_area()
-    ]
+    try:
+        solids = [_solid(piece) for piece in pieces]
+    except manifold3d.ManifoldError:
+        return None
+    solids = [solid for solid in solids if solid.volume() > THINNEST_SOLID * solid.surface_area()]
     union = manifold3d.Manifold.batch_boolean(solids, manifold3d.OpType.Add)
     shells = [shell for shell in union.decompose() if shell.volume() > 0]  # The rest are voids.
     if not shells:

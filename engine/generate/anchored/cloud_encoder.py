@@ -25,6 +25,10 @@ class CloudEncoder(nn.Module):
 
     def forward(self, patches: Tensor, anchors: Tensor) -> Tensor:
         """(b, s, neighbours, 6) points and normals, zero if unknown, to a (b, s, w) context."""
+        has_normals = (patches[:, :, 0, 3:] != 0).flatten(1).any(1, keepdim=True).float()
+        return self.transformer(self.tokens(patches, anchors), has_normals, anchors, anchors)
+
+    def tokens(self, patches: Tensor, anchors: Tensor) -> Tensor:
         offset, normal = patches[..., :3] - anchors[:, :, None], patches[..., 3:]
         height = 3 * (offset * normal).sum(-1, keepdim=True)
         products = [2 * x * x.roll(1, -1) for x in (normal, offset)]
@@ -33,11 +37,11 @@ class CloudEncoder(nn.Module):
         )
         near = _pool(self.near(features[:, :, : self.near_neighbours]))
         far = _pool(self.far(features[:, :, self.near_neighbours :]))
-        tokens = self.mix(torch.cat([near, far, 0.3 * self.waves(anchors), anchors / 10], -1))
-        has_normals = (normal != 0).flatten(1).any(1, keepdim=True).float()
-        return self.transformer(tokens, has_normals, anchors, anchors)
+        return self.mix(torch.cat([near, far, 0.3 * self.waves(anchors), anchors / 10], -1))
 
 
 def _pool(features: Tensor) -> Tensor:
     features = F.gelu(features)
-    return torch.cat([features.amax(2), 2 * features.mean(2)], -1)
+    # amax is faster, but its gradient is NaN when compiled in bf16.
+    peak = features.max(2).values if features.requires_grad else features.amax(2)
+    return torch.cat([peak, 2 * features.mean(2)], -1)

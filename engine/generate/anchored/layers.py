@@ -92,7 +92,7 @@ class Transformer(nn.Module):
         at_first = self.waves.phases(first).chunk(2, -1)[0]
         at_second = self.waves.phases(second).chunk(2, -1)[1]
         rotary = Rotary(torch.cat([at_first, at_second], -1).unflatten(-1, (self.heads, -1)))
-        modulation = self.modulation(condition).unflatten(-1, (6, -1))
+        x, modulation = x.float(), self.modulation(condition).float().unflatten(-1, (6, -1))
         windows = Windows(first) if x.shape[1] > FEWEST_TOKENS else None
         for block in self.blocks:
             x = block(x, modulation, rotary, windows)

@@ -1,5 +1,6 @@
 """Places slots on the cloud, and finds the points that each one sees."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,11 @@ class Slots(NamedTuple):
 
 def place_slots(cloud: Cloud, count: int, config: AnchoredConfig) -> Slots:
     """Spreads slots over position and normal, so they gather where artists put vertices."""
+    return next(slot_layouts(cloud, count, config))
+
+
+def slot_layouts(cloud: Cloud, count: int, config: AnchoredConfig) -> Iterator[Slots]:
+    """Ways to place the slots, each spreading from another point."""
     points = cloud.points
     tree = point_tree(points)
     pool = np.arange(min(len(points), CANDIDATES_PER_SLOT * count))
@@ -30,12 +36,13 @@ def place_slots(cloud: Cloud, count: int, config: AnchoredConfig) -> Slots:
         direction = 0.9 * _without_sign(local_planes(points[near]))
     else:
         direction = 1.3 * cloud.normals[pool]
-    anchors = pool[farthest_points(np.hstack([points[pool], direction]), count)]
-
+    features = np.hstack([points[pool], direction])
     sparse_tree = point_tree(points[: FAR_POINTS_PER_SLOT * count])
-    near = tree.query(points[anchors], config.near_neighbours)[1]
-    far = sparse_tree.query(points[anchors], config.far_neighbours)[1]
-    return Slots(anchors, np.column_stack([near, far]))
+    for first in range(len(pool)):
+        anchors = farthest_points(features, count, first)
+        near = tree.query(points[anchors], config.near_neighbours)[1]
+        far = sparse_tree.query(points[anchors], config.far_neighbours)[1]
+        yield Slots(anchors, np.column_stack([near, far]))
 
 
 def assign_slots(anchors: Floats, vertices: Floats) -> Indices:
@@ -51,14 +58,14 @@ def _without_sign(normals: Floats) -> Floats:
     return np.hstack([normals**2, 1.4 * normals * np.roll(normals, 1, axis=1)])
 
 
-def farthest_points(features: Floats, count: int) -> Indices:
+def farthest_points(features: Floats, count: int, first: int = 0) -> Indices:
     """Picks `count` rows, each as far as possible from those before it."""
     # |x - c|² = (x, |x|², 1)·(-2c, 1, |c|²): one small matrix product for each pick.
     square, one = dot(features, features), np.ones(len(features))
     left = np.vstack([features.T, square, one]).copy(order="C")
     right = np.column_stack([-2 * features, one, square])
     nearest = np.full(len(features), np.inf)
-    chosen = np.zeros(count, np.int64)
+    chosen = np.full(count, first, np.int64)
     for index in range(1, count):
         np.minimum(nearest, right[chosen[index - 1]] @ left, out=nearest)
         chosen[index] = nearest.argmax()

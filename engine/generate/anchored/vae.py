@@ -44,10 +44,11 @@ class EdgeEncoder(nn.Module):
         offset = vertices.take_along_dim(end, 1) - vertices.take_along_dim(start, 1)
         length = offset.norm(dim=-1, keepdim=True) + 1e-3
         features = torch.cat([self.waves(offset), 2 * offset / length, length.log()], -1)
-        messages = self.message(features) * (start != end)
+        messages = self.message(features).float() * (start != end)
         total = messages.new_zeros(*vertices.shape[:2], messages.shape[-1])
         total = total.scatter_add(1, start.expand_as(messages), messages)
-        mean, log_variance = self.out(torch.cat([total / 3, rms_norm(total)], -1)).chunk(2, -1)
+        moments = self.out(torch.cat([total / 3, rms_norm(total)], -1))
+        mean, log_variance = moments.float().chunk(2, -1)
         return mean, (log_variance - 3).clamp(-10, 2)
 
 
@@ -64,12 +65,12 @@ class Decoder(nn.Module):
         """`doubt` (b,) is the expected error of the offsets, which the decoder corrects."""
         used = (latents[..., 3:4] > 0).float()
         latents = torch.cat([latents[..., :3] * used, 2 * used - 1, latents[..., 4:] * used], -1)
-        position = anchors + latent_offsets(latents)
+        position = anchors + latent_offsets(latents.detach())
         tokens = context + self.embed(torch.cat([context, 2 * latents, self.waves(position)], -1))
-        has_code = torch.ones_like(doubt)
+        has_code = (latents[..., 4] != 0).any(1).float()
         condition = torch.stack([10 * doubt, has_code], 1)
         features = self.transformer(tokens, condition, position, position)
-        shift, vertex_normals, anchor_normals = self.out(features).chunk(3, -1)
+        shift, vertex_normals, anchor_normals = self.out(features).float().chunk(3, -1)
         return Decoded(features, position + 0.1 * shift, vertex_normals, anchor_normals)
 
 
@@ -85,15 +86,21 @@ class EdgeHead(nn.Module):
 
     def forward(self, features: Tensor, vertices: Tensor) -> Iterator[Tensor]:
         """Symmetric (b, v, v) logits that two vertices share an edge, some rows at a time."""
+        left, right = self.factors(features, vertices)
+        for rows, places in zip(left.split(ROWS, 1), vertices.split(ROWS, 1), strict=True):
+            yield self.logits(rows, right, places, vertices)
+
+    def factors(self, features: Tensor, vertices: Tensor) -> tuple[Tensor, Tensor]:
         query, key, bias = self.embed(features).split(self.sizes, -1)
         rotary = Rotary(self.waves.phases(vertices))
-        one = torch.ones_like(bias[..., :1])
-        query = torch.cat([rotary(query) / 8, bias[..., :1]], -1)
-        key = torch.cat([rotary(key + 0.3), one], -1)
-        left, right = torch.cat([query, key], -1), torch.cat([key, query], -1)
-        for rows, places in zip(left.split(ROWS, 1), vertices.split(ROWS, 1), strict=True):
-            distance = torch.cdist(places, vertices, compute_mode="donot_use_mm_for_euclid_dist")
-            yield rows @ right.mT - self.falloff / 2 * (distance.square() + 0.3).log()
+        first_only = F.pad(torch.ones_like(bias[..., :1]), (0, BIAS_CHANNELS - 1))
+        query = torch.cat([rotary(query) / 8, bias], -1)
+        key = torch.cat([rotary(key + 0.3), first_only], -1)
+        return torch.cat([query, key], -1), torch.cat([key, query], -1)
+
+    def logits(self, left: Tensor, right: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+        x, y, z = ((starts[:, :, None, k] - ends[:, None, :, k]).square() for k in range(3))
+        return left @ right.mT - self.falloff / 2 * (x + y + z + 0.3).log()
 
 
 class MeshVAE(nn.Module):

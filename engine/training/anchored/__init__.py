@@ -1,0 +1,1 @@
+"""Trains the bundled model's family: the MeshVAE and the flow together."""
