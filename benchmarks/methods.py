@@ -4,22 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import trimesh
 
 from meshflow_addon.engine import Engine, Shape
 from meshflow_addon.engine.generate.anchored.slots import farthest_points
-from meshflow_addon.engine.generate.proposal import PARTNERS, Model, Proposal
-from meshflow_addon.engine.geometry import Floats, Indices, dot, face_cross
-from meshflow_addon.engine.prepare.cloud import Cloud, prepare_cloud
+from meshflow_addon.engine.generate.proposal import NO_HINTS, PARTNERS, Hints, Model, Proposal
+from meshflow_addon.engine.geometry import Floats, Indices
+from meshflow_addon.engine.prepare.cloud import Cloud
 from meshflow_addon.engine.prepare.neighbours import nearest
-from meshflow_addon.engine.progress import Progress, ignore_progress
-from meshflow_addon.engine.recover.candidates import possible_edges, three_cycles
+from meshflow_addon.engine.progress import Progress
 from meshflow_addon.engine.recover.sides import consistent_normals
 
 Triangles = tuple[Floats, Indices]
 Method = Callable[[Engine, Shape, int, int], Triangles]
-
-EDGE_LOGIT = 0
 
 
 def meshflow(engine: Engine, shape: Shape, budget: int, seed: int) -> Triangles:
@@ -40,9 +36,15 @@ class _SpreadPoints:
 
     def __post_init__(self) -> None:
         self.usual_vertices, self.cloud_size = self.network.usual_vertices, self.network.cloud_size
+        self.takes_budget, self.reconstruct = True, self.network.reconstruct
 
     def propose(
-        self, cloud: Cloud, budget: int | None, rng: np.random.Generator, progress: Progress
+        self,
+        cloud: Cloud,
+        budget: int | None,
+        rng: np.random.Generator,
+        progress: Progress,
+        hints: Hints = NO_HINTS,
     ) -> Proposal:
         pool, normals = cloud.points[: 4 * cloud.cells], cloud.normals
         if normals is None:
@@ -56,20 +58,8 @@ class _SpreadPoints:
 
 def plain_recovery(engine: Engine, shape: Shape, budget: int, seed: int) -> Triangles:
     """The network with the paper's rule: every 3-cycle of likely edges, wound by the normals."""
-    rng = np.random.default_rng(seed)
-    cloud = prepare_cloud(shape, *engine.model.cloud_size(budget), rng)
-    proposal = engine.model.propose(cloud, budget, rng, ignore_progress)
-    faces, logits = three_cycles(possible_edges(proposal))
-    faces = faces[(logits > EDGE_LOGIT).all(axis=1)]
-    facing = dot(face_cross(proposal.vertices, faces), proposal.vertex_normals[faces].sum(axis=1))
-    faces = np.where(facing[:, None] < 0, faces[:, ::-1], faces)
-    return cloud.to_source(proposal.vertices), _with_small_holes_filled(proposal.vertices, faces)
-
-
-def _with_small_holes_filled(vertices: Floats, faces: Indices) -> Indices:
-    mesh = trimesh.Trimesh(vertices, faces, process=False)
-    mesh.fill_holes()  # Loops of three and four edges
-    return np.asarray(mesh.faces)
+    mesh = engine.generate(shape, vertices=budget, seed=seed, recovery="paper")
+    return mesh.vertices, mesh.faces
 
 
 def decimate(engine: Engine, shape: Shape, budget: int, seed: int) -> Triangles:

@@ -10,15 +10,26 @@ if TYPE_CHECKING:
     from .measure.evaluation import Evaluation, evaluate
     from .mesh import Mesh
     from .pipeline import Engine
+    from .reconstruction import Reconstruction
     from .shape import Shape
 
-__all__ = ["Engine", "Evaluation", "Mesh", "MeshFlowError", "Shape", "evaluate", "read_shape"]
+__all__ = [
+    "Engine",
+    "Evaluation",
+    "Mesh",
+    "MeshFlowError",
+    "Reconstruction",
+    "Shape",
+    "evaluate",
+    "read_shape",
+]
 
 # Imported on first use: enabling the add-on and `--help` must not wait for torch, or need it.
 _MODULES = {
     "Engine": ".pipeline",
     "Evaluation": ".measure.evaluation",
     "Mesh": ".mesh",
+    "Reconstruction": ".reconstruction",
     "Shape": ".shape",
     "evaluate": ".measure.evaluation",
     "read_shape": ".files.read",

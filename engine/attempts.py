@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .errors import MeshFlowError
+from .finish.fitting import match
 from .finish.prune import PLAIN
 from .finish.quality import Quality, assess
 from .finish.refine import refine
-from .generate.proposal import Model, Proposal
+from .generate.proposal import NO_HINTS, Hints, Model, Proposal
 from .prepare.cloud import Cloud, prepare_cloud
 from .progress import Progress, part_of
 from .recover.selection import select_faces
@@ -28,6 +29,7 @@ LARGE = 1.5  # Times the model's usual vertices. Above it, a rough mesh comes fi
 SIMPLE = 0.4  # A shape that keeps under this share of its vertices was given too many.
 CLEAR_GAIN = 0.7  # A second mesh must cut the flaw to this share: the first had the better aim.
 TORN, BADLY_TORN = 0.01, 0.02  # About ten and twenty spacings of tear in all
+NO_SURFACE = "The model found no surface in these points."
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,11 @@ class Job:
     budget: int | None
     wants_solid: bool
     rng: np.random.Generator
+    hints: Hints = NO_HINTS
 
     def run(self, progress: Progress) -> Attempt:
         usual = self.model.usual_vertices
-        if self.budget is None:
+        if self.budget is None or not self.model.takes_budget:
             return self._best_of(None, usual, progress)
         if self.budget <= LARGE * usual:
             is_bare = self.shape.normals is None and self.shape.faces is None
@@ -65,6 +68,19 @@ class Job:
             return rough
         return fine
 
+    def run_paper_rule(self, progress: Progress) -> Attempt:
+        """One generation, with the paper's faces. Nothing is repaired or fitted: only measured."""
+        cloud = self._prepare(self.budget, progress)
+        proposal = self.model.propose(
+            cloud, self.budget, self.rng, part_of(progress, 0.05, 0.9), self.hints
+        )
+        progress(0.9, "Finding faces")
+        if proposal.paper_faces is None or not len(faces := proposal.paper_faces()):
+            raise MeshFlowError(NO_SURFACE)
+        surface = Surface(proposal.vertices, proposal.vertex_normals, faces).with_faces(faces)
+        fitting = match(surface, Target(cloud, proposal.cloud_normals), self.rng)
+        return Attempt(cloud, surface, assess(fitting, 0, self.rng))
+
     def _best_of(self, aim: int | None, other_aim: int | None, progress: Progress) -> Attempt:
         cloud = self._prepare(aim, progress)
         first = self._attempt(cloud, aim, part_of(progress, 0.05, 0.95))
@@ -81,7 +97,7 @@ class Job:
         ):
             return first
         if second is None:
-            raise MeshFlowError("The model found no surface in these points.")
+            raise MeshFlowError(NO_SURFACE)
         return second
 
     def _is_flawed(self, attempt: Attempt, aim: int | None) -> bool:
@@ -97,7 +113,7 @@ class Job:
     def _attempt(
         self, cloud: Cloud, aim: int | None, progress: Progress, guide: Attempt | None = None
     ) -> Attempt | None:
-        proposal = self.model.propose(cloud, aim, self.rng, part_of(progress, 0, 0.5))
+        proposal = self.model.propose(cloud, aim, self.rng, part_of(progress, 0, 0.5), self.hints)
         progress(0.5, "Choosing faces")
         if guide is not None and cloud.normals is None:
             face, spots = guide.surface.scatter(len(guide.cloud.points), self.rng)

@@ -8,7 +8,8 @@ from typing import NoReturn
 
 from .errors import MeshFlowError
 
-COMMANDS = ("generate", "evaluate")  # Modules in commands/
+# Modules in commands/
+COMMANDS = ("generate", "evaluate", "reconstruct", "download", "convert", "train", "train-image")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -12,12 +12,25 @@ MAX_FACES = 20_000_000
 MAX_FILE_BYTES = 2 * 1024**3
 MAX_SEED = 2**31 - 1  # The largest integer that Blender stores.
 DEVICES = ("auto", "cpu", "cuda", "mps")
+RECOVERIES = ("fitted", "paper")
+UP_AXES = ("y", "z")
 
 
 def check_request(vertices: object, seed: object) -> None:
     if vertices is not None:
         _check_whole("vertices", vertices, MIN_VERTICES, MAX_VERTICES)
     _check_whole("seed", seed, 0, MAX_SEED)
+
+
+def check_recovery(recovery: object, close_holes: object) -> None:
+    check_choice("recovery", recovery, RECOVERIES)
+    if recovery == "paper" and close_holes:
+        raise MeshFlowError("The paper's recovery cannot close holes. Use the fitted one for that.")
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise MeshFlowError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
 
 
 def check_size(points: int, faces: int) -> None:

@@ -18,3 +18,6 @@ class Frame:
         self.placement = source.matrix_world.LocRotScale(location, rotation, scale)
         self.stretch: NDArray[np.float64] = np.abs(np.array(scale))
         self.from_world = np.linalg.inv(np.array(self.placement, float) / [*self.stretch, 1])
+        # Importers leave a Y-up file's data as it is, and stand the object up by turning it.
+        height = rotation.to_matrix()[2]
+        self.up = "y" if height.y > abs(height.z) else "z"

@@ -7,6 +7,7 @@ import bpy
 
 from ..engine import MeshFlowError
 from . import runtime, settings
+from .models import chosen_folder
 from .selection import obstacle, selected_sources
 from .summary import summarise
 
@@ -41,7 +42,10 @@ class MESHFLOW_OT_generate(bpy.types.Operator):
         return {"FINISHED"}
 
     def _generate(self, context: bpy.types.Context) -> None:
-        engine = runtime.engine_on(self.device.lower())
+        folder = chosen_folder(self.model, self.model_folder)
+        engine = runtime.engine_for(folder, self.device.lower())
+        if image := self.reference_image and bpy.path.abspath(self.reference_image):
+            runtime.require("PIL")
         # These need the engine's libraries, and the add-on must enable without them.
         from .frame import Frame
         from .result import add_result
@@ -56,6 +60,9 @@ class MESHFLOW_OT_generate(bpy.types.Operator):
                     vertices=self.vertices,
                     seed=self.seed,
                     close_holes=self.close_holes,
+                    image=image or None,
+                    up=frame.up,
+                    recovery=self.recovery.lower(),
                     progress=lambda done, _: context.window_manager.progress_update(done),
                 )
             except MeshFlowError as error:

@@ -5,9 +5,9 @@ import sys
 import time
 from pathlib import Path
 
-from ..errors import MeshFlowError
-from ..limits import DEVICES, MAX_VERTICES, MIN_VERTICES, check_request
+from ..limits import MAX_VERTICES, MIN_VERTICES, RECOVERIES, check_recovery, check_request
 from .display import ProgressDisplay
+from .options import add_model_options, print_notice, refuse_to_replace, up_axis
 
 SUMMARY = "turn a point cloud or a mesh into a low-poly mesh"
 
@@ -24,13 +24,20 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--close-holes", action="store_true", help="close real openings too, to make a solid")
     add("--seed", type=int, default=0, metavar="S", help="picks a variation (default: 0)")
-    add("--model", type=Path, metavar="FOLDER", help="a model folder (default: the bundled model)")
-    add("--device", default="auto", metavar="D", help=f"{', '.join(DEVICES)} or cuda:N")
+    add("--image", type=Path, metavar="FILE", help="a reference image, for Meta's models")
+    add(
+        "--recovery",
+        choices=RECOVERIES,
+        default="fitted",
+        help="paper takes every 3-cycle of edges, with no repair or fit (default: fitted)",
+    )
+    add_model_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     # Everything that can be checked without torch is, so that mistakes are reported at once.
     check_request(options.vertices, options.seed)
+    check_recovery(options.recovery, options.close_holes)
     from ..files.read import read_shape
     from ..files.write import check_destination
 
@@ -38,8 +45,12 @@ def run(options: argparse.Namespace) -> None:
     with ProgressDisplay() as progress:
         progress(0, "Reading")
         shape = read_shape(options.input)
-        if options.output.exists() and options.output.samefile(options.input):
-            raise MeshFlowError("The output would replace the input. Give it another name.")
+        refuse_to_replace(options.input, options.output)
+        picture = None
+        if options.image is not None:
+            from ..files.picture import read_picture
+
+            picture = read_picture(options.image)
         progress(0, "Loading the model")
         from ..pipeline import Engine
 
@@ -50,10 +61,14 @@ def run(options: argparse.Namespace) -> None:
             vertices=options.vertices,
             seed=options.seed,
             close_holes=options.close_holes,
+            image=picture,
+            up=up_axis(options),
+            recovery=options.recovery,
             progress=progress,
         )
         seconds = time.perf_counter() - start
     mesh.save(options.output)
+    print_notice(engine.card)
     for warning in mesh.warnings:
         print(f"meshflow: warning: {warning}", file=sys.stderr)
     print(

@@ -1,45 +1,35 @@
-"""Loads a model folder: a config.json that names the model's family, and its weights."""
+"""Loads a model folder: a config.json that names the family and its weights, or a bundle."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from ..errors import MeshFlowError, first_line
+from ..errors import MeshFlowError
 from .anchored.model import AnchoredModel
+from .card import BUNDLED, FORMAT_VERSION, is_published, read_config
+from .paper.model import PaperModel
 from .proposal import Model
 
-BUNDLED = Path(__file__).parent.parent / "bundled"
-FORMAT_VERSION = 1
+__all__ = ["BUNDLED", "FORMAT_VERSION", "load_model"]
 
 # Each builds a model from the config's "model" section and the weights file.
 FAMILIES: dict[str, Callable[[Any, Path, torch.device, torch.dtype], Model]] = {
     "anchored": AnchoredModel.load,
+    "paper": PaperModel.load,
 }
 
 
 def load_model(folder: Path, device: torch.device, precision: torch.dtype) -> Model:
     try:
-        config = _read_config(folder / "config.json")
-        load = FAMILIES[config["family"]]
+        if is_published(folder):
+            from .paper.published import load_published  # Needs PyYAML, which Blender may lack.
+
+            return PaperModel(load_published(folder, device, precision), folder.absolute())
+        config = read_config(folder)
+        if (load := FAMILIES.get(str(config.get("family")))) is None:
+            raise MeshFlowError(f"its family, {config.get('family')!r}, is unknown.")
         return load(config.get("model"), folder / "model.safetensors", device, precision)
     except MeshFlowError as error:
         raise MeshFlowError(f"Cannot load the model in {str(folder)!r}: {error}") from error
-
-
-def _read_config(path: Path) -> dict[str, Any]:
-    try:
-        config = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise MeshFlowError(f"{path.name}: {first_line(error)}.") from error
-    if not isinstance(config, dict) or type(version := config.get("format_version")) is not int:
-        raise MeshFlowError(f"{path.name} has no format_version, so it is not a MeshFlow model.")
-    if version != FORMAT_VERSION:
-        raise MeshFlowError(
-            f"its format version is {version}, and this MeshFlow reads version {FORMAT_VERSION}."
-        )
-    if str(config.get("family")) not in FAMILIES:
-        raise MeshFlowError(f"its family, {config.get('family')!r}, is unknown.")
-    return config

@@ -13,6 +13,9 @@ from ..generate.proposal import Proposal
 from ..geometry import Floats, dot
 from ..prepare.cloud import Cloud
 from ..prepare.neighbours import local_planes, nearest
+from ..surface import Surface
+from .candidates import possible_edges, three_cycles
+from .paper_rule import wound
 
 POINTS_PER_CELL = 4
 NEIGHBOURS = 10
@@ -30,6 +33,23 @@ def facing_like(proposal: Proposal, cloud: Cloud, spots: Floats, facing: Floats)
         vertex_normals=turned(proposal.vertex_normals, proposal.vertices),
         cloud_normals=turned(proposal.cloud_normals, cloud.points),
     )
+
+
+def with_cloud_normals(proposal: Proposal, cloud: Cloud, rng: np.random.Generator) -> Proposal:
+    """For a network that predicts none: the cloud's own planes, turned like the likely faces."""
+    spots, facing = proposal.vertices, proposal.vertex_normals
+    if not len(spots):
+        return proposal
+    triangles, logits = three_cycles(possible_edges(proposal))
+    if len(triangles := triangles[(logits > 0).all(axis=1)]):
+        likely = Surface(spots, facing, wound(triangles, spots, facing))
+        face, scattered = likely.scatter(len(cloud.points), rng)
+        spots, facing = (
+            np.vstack([spots, scattered]),
+            np.vstack([facing, likely.face_normals[face]]),
+        )
+    planes = local_planes(cloud.points[nearest(cloud.points, NEIGHBOURS)[1]])
+    return facing_like(replace(proposal, cloud_normals=planes), cloud, spots, facing)
 
 
 def facing_one_way(proposal: Proposal, cloud: Cloud) -> Proposal:

@@ -1,0 +1,29 @@
+"""The model that the panel's menu stands for."""
+
+from pathlib import Path
+
+import bpy
+
+from ..engine import MeshFlowError
+from ..engine.generate.card import PUBLISHED_CARD, find_folder, read_card
+from .settings import DOWNLOADS
+
+
+def chosen_folder(model: str, folder: str) -> Path:
+    if model != "FOLDER":
+        return find_folder(DOWNLOADS.get(model))
+    if not folder:
+        raise MeshFlowError("Choose the model's folder.")
+    return Path(bpy.path.abspath(folder))
+
+
+def describe_choice(model: str, folder: str) -> tuple[bool, list[str]]:
+    """Whether it takes a reference image, and what the user must know. Loads no weights."""
+    card, problems = PUBLISHED_CARD if model in DOWNLOADS else None, []
+    try:
+        card = read_card(chosen_folder(model, folder))
+    except MeshFlowError as error:
+        problems.append(str(error))
+    if card is None:
+        return False, problems
+    return card.family == "paper", [card.notice, *problems] if card.notice else problems
