@@ -29,7 +29,6 @@ LARGE = 1.5  # Times the model's usual vertices. Above it, a rough mesh comes fi
 SIMPLE = 0.4  # A shape that keeps under this share of its vertices was given too many.
 CLEAR_GAIN = 0.7  # A second mesh must cut the flaw to this share: the first had the better aim.
 TORN, BADLY_TORN = 0.01, 0.02  # About ten and twenty spacings of tear in all
-NO_SURFACE = "The model found no surface in these points."
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Job:
             return rough
         return fine
 
-    def run_paper_rule(self, progress: Progress) -> Attempt:
+    def run_paper_rule(self, progress: Progress) -> Attempt | None:
         """One generation, with the paper's faces. Nothing is repaired or fitted: only measured."""
         cloud = self._prepare(self.budget, progress)
         proposal = self.model.propose(
@@ -76,7 +75,7 @@ class Job:
         )
         progress(0.9, "Finding faces")
         if proposal.paper_faces is None or not len(faces := proposal.paper_faces()):
-            raise MeshFlowError(NO_SURFACE)
+            return None
         surface = Surface(proposal.vertices, proposal.vertex_normals, faces).with_faces(faces)
         fitting = match(surface, Target(cloud, proposal.cloud_normals), self.rng)
         return Attempt(cloud, surface, assess(fitting, 0, self.rng))
@@ -97,7 +96,7 @@ class Job:
         ):
             return first
         if second is None:
-            raise MeshFlowError(NO_SURFACE)
+            raise MeshFlowError("The model found no surface in these points.")
         return second
 
     def _is_flawed(self, attempt: Attempt, aim: int | None) -> bool:

@@ -3,9 +3,15 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
+import numpy as np
+
+from .errors import MeshFlowError
 from .files.write import write_mesh
 from .geometry import Floats, Indices
+
+NO_TRIANGLE = "The model's edges make no triangle, so there is no mesh."
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +25,18 @@ class Mesh:
     error: float  # The mean distance from the source to the mesh, in the source's units
     coverage: float  # The share of the source that lies close to the mesh
 
+    @classmethod
+    def empty(cls) -> Self:
+        """What the paper's face rule gives for edges without a 3-cycle."""
+        nothing = np.empty((0, 3))
+        return cls(nothing, nothing, nothing.astype(np.int64), [NO_TRIANGLE], np.inf, 0)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes .ply, .obj, .glb or .stl, by the suffix. The file appears whole or not at all."""
-        write_mesh(Path(path), self.vertices, self.faces)
+        save_triangles(path, self.vertices, self.faces)
+
+
+def save_triangles(path: str | os.PathLike[str], vertices: Floats, faces: Indices) -> None:
+    if not len(faces):
+        raise MeshFlowError(NO_TRIANGLE)
+    write_mesh(Path(path), vertices, faces)

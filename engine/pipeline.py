@@ -74,7 +74,8 @@ class Engine:
         rng, hints = np.random.default_rng(seed), _hints(source, image, up)
         job = Job(self.model, source, budget, bool(close_holes), rng, hints)
         if recovery == "paper":
-            best = job.run_paper_rule(part_of(progress, 0, 0.99))
+            if (best := job.run_paper_rule(part_of(progress, 0, 0.99))) is None:
+                return Mesh.empty()
             surface = best.surface
         else:
             best = job.run(part_of(progress, 0, 0.99))

@@ -2,14 +2,13 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from .errors import MeshFlowError
-from .files.write import write_mesh
 from .generate.proposal import Model
 from .geometry import Floats, Indices, face_areas, length, undirected_keys
+from .mesh import save_triangles
 from .recover.paper_rule import paper_faces, unique_edges
 from .shape import Shape
 from .surface import Surface
@@ -26,9 +25,7 @@ class Reconstruction:
     size: float  # The longest side of the source's bounding box
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        if not len(self.faces):
-            raise MeshFlowError("The decoded edges make no triangle, so there is no mesh to save.")
-        write_mesh(Path(path), self.vertices, self.faces)
+        save_triangles(path, self.vertices, self.faces)
 
 
 def reconstruct(model: Model, shape: Shape, up: str, rng: np.random.Generator) -> Reconstruction:

@@ -65,6 +65,8 @@ class MESHFLOW_OT_generate(bpy.types.Operator):
                     recovery=self.recovery.lower(),
                     progress=lambda done, _: context.window_manager.progress_update(done),
                 )
+                if not len(mesh.faces):
+                    raise MeshFlowError(*mesh.warnings)
             except MeshFlowError as error:
                 raise MeshFlowError(f"{source.name}: {error}") from error
             made.append((source, frame, mesh))

@@ -1,5 +1,6 @@
 """Published bundles with random weights. Needs neither Blender nor trimesh."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,17 @@ PUBLISHED = Path(__file__).parent / "published"
 TINY = TINY_A, TINY_B = PUBLISHED / "tiny-a", PUBLISHED / "tiny-b"
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+def with_triangles(bundle, folder):
+    """A copy that keeps every vertex and joins many, so that its random mesh has faces."""
+    shutil.copytree(bundle, folder)
+    weights, config = torch.load(folder / "model.pth"), folder / "config.yaml"
+    weights["mesh_model.decoder.mask_head.2.bias"] += 100
+    weights.get("mesh_model.tau", torch.ones(1)).zero_()
+    torch.save(weights, folder / "model.pth")
+    config.write_text(config.read_text().replace("init_tau: 0.6", "init_tau: 0"))
+    return folder
 
 
 def randn(*shape, seed=0):
