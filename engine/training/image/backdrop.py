@@ -18,7 +18,7 @@ def composed(colour: Tensor, cover: Tensor, ground: Tensor, dice: Dice) -> Tenso
     base = dice.colours().where(dice.chance(0.85, 1), typical + dice.normal(0.08, 3))
     base = base.where(dice.chance(0.7, 1), dice.uniform(-0.3, 1.8, 1)).clamp(0, 1)[..., None, None]
     is_plain = dice.chance(PLAIN, 1, 1, 1)
-    backdrop = base.where(is_plain, _scenery(base, colour, cover, dice))
+    backdrop = base.where(is_plain, _cluttered(_scenery(base, dice), colour, cover, dice))
     has_ground = dice.uniform(0, 1, 1, 1, 1) < 0.7 - 0.35 * is_plain
     return (backdrop * ground.where(has_ground, 1)).lerp(colour, cover).clamp(0, 1)
 
@@ -42,21 +42,18 @@ def photographed(pictures: Tensor, cover: Tensor, dice: Dice) -> Tensor:
     return pictures.where(kept[0][:, None, :, None] & kept[1][:, None, None], PADDING)
 
 
-def _scenery(base: Tensor, colour: Tensor, cover: Tensor, dice: Dice) -> Tensor:
-    """A floor and a wall, panels, blotches, grain and other objects, in any mix."""
+def _scenery(base: Tensor, dice: Dice) -> Tensor:
+    """A floor and a wall, panels, blotches and grain, in any mix."""
     places = torch.stack(pixel_places(SIZE, dice.device))
 
     def tinted(scene: Tensor, share: Tensor, probability: float) -> Tensor:
         strength = dice.sometimes(probability, dice.uniform(0.1, 1, 1, 1, 1))
         return scene.lerp(dice.colours()[..., None, None], share * strength)
 
-    def warped(maps: Tensor, matrix: Tensor, padding: str) -> Tensor:
-        grid = torch.einsum("bjk,khw->bhwj", matrix, places) + dice.uniform(-1, 1, 1, 1, 2)
-        return F.grid_sample(maps, grid, "bilinear", padding, False)
-
     def noise(lowest: float, highest: float) -> Tensor:
         matrix = dice.normal(1, 2, 2) * dice.ratio(lowest, highest, 2, 1)
-        return warped(dice.normal(1, 1, 32, 32), matrix, "reflection")
+        grid = torch.einsum("bjk,khw->bhwj", matrix, places) + dice.uniform(-1, 1, 1, 1, 2)
+        return F.grid_sample(dice.normal(1, 1, 32, 32), grid, "bilinear", "reflection", False)
 
     def beyond(direction: Tensor) -> Tensor:
         side = torch.einsum("bk,khw->bhw", direction, places) + dice.uniform(-0.8, 0.8, 1, 1)
@@ -70,13 +67,32 @@ def _scenery(base: Tensor, colour: Tensor, cover: Tensor, dice: Dice) -> Tensor:
     floor = beyond(-level)
     scene = tinted(scene, floor, 0.55)
     grainy = floor.where(dice.chance(0.5, 1, 1, 1), 1) * dice.uniform(0, 0.18, 1, 1, 1)
-    scene = scene * (1 + dice.sometimes(0.45, grainy) * noise(0.1, 4))
+    return scene * (1 + dice.sometimes(0.45, grainy) * noise(0.1, 4))
 
-    # Only those that are too large for the frame may be sharp, or they could be the object.
-    others = F.avg_pool2d(torch.cat([colour * cover, cover], 1), 2).roll(1, 0)
-    zoom = dice.ratio(0.4, 1.8, 1)
-    others = others.where((zoom < 0.75)[..., None, None], blurred(others, 7))
-    matrix = torch.diag_embed(torch.cat([zoom, -zoom], 1))
-    strength = dice.sometimes(0.3, dice.uniform(0.3, 1, 1, 1, 1))
-    others = warped(others, matrix, "reflection") * strength
-    return scene * (1 - others[:, 3:]) + others[:, :3]
+
+def _cluttered(scene: Tensor, colour: Tensor, cover: Tensor, dice: Dice) -> Tensor:
+    """Adds the objects of other pictures, where they cannot be taken for this one's."""
+    across, up = pixel_places(SIZE, dice.device)
+    places = torch.stack([across, -up], -1)
+    objects = F.avg_pool2d(torch.cat([colour * cover, cover], 1), 2)
+
+    def behind(scene: Tensor, others: Tensor, grid: Tensor, padding: str, share: Tensor) -> Tensor:
+        others = F.grid_sample(others, grid, "bilinear", padding, False) * share
+        return scene * (1 - others[:, 3:]) + others[:, :3]
+
+    # Out of focus, or too large for the frame
+    zoom = dice.ratio(0.4, 1.8, 1, 1, 1)
+    others = objects.where(zoom < 0.75, blurred(objects, 7)).roll(1, 0)
+    grid = places * zoom + dice.uniform(-1, 1, 1, 1, 2)
+    strength = dice.sometimes(0.25, dice.uniform(0.3, 1, 1, 1, 1))
+    scene = behind(scene, others, grid, "reflection", strength)
+
+    # Sharp, but smaller, and off to the sides
+    span = cover.amax(2).mean(2).maximum(cover.amax(3).mean(2))[..., None, None]
+    is_busy = dice.chance(0.35, 1, 1, 1) & (span > 0.4)
+    for step in (2, 3):
+        angle = dice.normal(1.2, 1, 1)
+        centre = torch.stack([angle.sin(), -angle.cos()], -1) * dice.uniform(0.55, 1.3, 1, 1, 1)
+        grid = (places - centre) / (span.clamp(min=0.4) * dice.uniform(0.25, 0.7, 1, 1, 1))
+        scene = behind(scene, objects.roll(step, 0), grid, "zeros", is_busy)
+    return scene

@@ -14,7 +14,7 @@ from ..raster import Fragments, rasterise
 from .dice import Dice
 from .shelf import Faces
 
-LOOSE = 0.15  # The share that is framed like a whole photograph, in which the object must be found
+LOOSE = 0.2  # The share that is framed like a whole photograph, in which the object must be found
 
 
 class Camera(NamedTuple):
@@ -41,7 +41,7 @@ class Camera(NamedTuple):
         span = (high - low)[:, ::2].amax(1).clamp(min=1e-3)
         is_loose = dice.chance(LOOSE)
         fill = dice.uniform(0.2, 1).where(is_loose, FILL + dice.normal(0.025))
-        offset = dice.uniform(-1, 1, 3) * (1 - fill).where(is_loose, 0.03)[:, None]
+        offset = dice.normal(0.45, 3).clamp(-1, 1) * (1 - fill).where(is_loose, 0.03)[:, None]
         scale = 2 * fill / span
         return cls(rotation, nearness, scale, offset - scale[:, None] * (low + high) / 2)
 
