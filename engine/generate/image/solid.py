@@ -8,8 +8,8 @@ from scipy import ndimage
 from ...geometry import Floats, Mask
 from .layout import LAYERS, RAYS, SIZE
 
-BLUR = (0.8, 0.8, 0.5)  # In rays and layers
-THINNEST = 1.5  # In layers
+BLUR = (0.9, 0.9, 0.8)  # In rays and layers
+TINY = 1e-12
 LEAST_SEEN = 0.002  # A separate piece must make this share of the silhouette.
 
 
@@ -27,9 +27,8 @@ def solid_field(mask: Floats, inside: Floats) -> Floats:
     is_near = ndimage.binary_dilation(mask > 0.5, iterations=2)
     rays = F.interpolate(maps, SIZE, mode="bilinear")[0].permute(1, 2, 0).numpy()[is_near]
 
-    level, peak = _levels(rays)
     field = np.full((SIZE + 2, SIZE + 2, LAYERS + 2), -0.5, np.float32)
-    trimmed = np.minimum((rays - level) / (peak + 1e-12), mask[is_near][:, None] - 0.5)
+    trimmed = np.minimum(_above_level(rays), mask[is_near][:, None] - 0.5)
     field[1:-1, 1:-1, 1:-1][is_near] = np.maximum(trimmed, -0.5)
     return _tidied(field)
 
@@ -40,17 +39,16 @@ def spread(values: Floats, known: Mask) -> Floats:
     return values[rows, columns]
 
 
-def _levels(rays: Floats) -> tuple[Floats, Floats]:
-    """The probability above which each of (n, LAYERS) rays is inside, and its greatest.
+def _above_level(rays: Floats) -> Floats:
+    """How far (n, LAYERS) probabilities are above the level that counts as inside, for their peak.
 
-    A thin part of uncertain depth is likely nowhere. So the level falls from one half until the ray
-    keeps the thickness that the network expects of it.
+    A thin part of uncertain depth is likely nowhere. So the level falls from one half with a ray's
+    peak, which then keeps about the thickness that the network expects of it.
     """
-    ranked = np.sort(rays, axis=1)[:, ::-1]
-    rank = np.clip(rays.sum(1, keepdims=True), THINNEST, LAYERS - 1) - 0.5
-    above, below = (np.take_along_axis(ranked, rank.astype(int) + step, 1) for step in (0, 1))
-    peak = ranked[:, :1]
-    return np.minimum(above + (below - above) * (rank % 1), np.minimum(0.5, 0.8 * peak)), peak
+    # Unlike the greatest value, this does not ripple as a surface slides between layers.
+    squares = rays * rays
+    peak = (squares * rays).sum(1, keepdims=True) / (squares.sum(1, keepdims=True) + TINY)
+    return (rays - np.tanh(2 * peak) / 2) / (peak + TINY)
 
 
 def _tidied(field: Floats) -> Floats:
