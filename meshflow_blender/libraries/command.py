@@ -1,0 +1,54 @@
+"""`blender -b --command meshflow install`, for machines with no one at them."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ...engine.commands.display import ProgressDisplay
+from ...engine.errors import MeshFlowError
+from . import state
+from .builds import VARIANTS
+from .job import Request, describe
+
+SUMMARY = "install PyTorch and the other libraries, or check and repair them"
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--variant",
+        type=str.upper,
+        choices=VARIANTS,
+        default="AUTO",
+        help="the build of PyTorch; AUTO takes CUDA if there is a suitable NVIDIA GPU",
+    )
+    parser.add_argument(
+        "--wheels", type=Path, metavar="FOLDER", help="install from here, with no network"
+    )
+    parser.add_argument(
+        "--save-wheels", type=Path, metavar="FOLDER", help="only fill a folder for --wheels"
+    )
+    parser.add_argument("--reinstall", action="store_true", help="replace even a whole install")
+
+
+def run(options: argparse.Namespace) -> int:
+    import bpy
+
+    request = Request(options.variant, options.wheels, bpy.app.online_access, options.reinstall)
+    try:
+        with ProgressDisplay() as display:
+            installer = request.installer(display)
+            print(describe(installer.build, bool(options.wheels)), flush=True)
+            if options.save_wheels:
+                installer.save_wheels(options.save_wheels)
+            else:
+                request.install(display)
+    except MeshFlowError as error:
+        print(f"meshflow: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    if options.save_wheels:
+        print(f"The wheels are in {options.save_wheels}", flush=True)
+    else:
+        print(f"{state.status().value} They are in {installer.store.folder}", flush=True)
+    return 0
