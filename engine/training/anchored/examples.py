@@ -55,7 +55,7 @@ def make_examples(
         edges, most_edges = mesh.edges().astype(np.int32), int(EDGES_PER_VERTEX * most)
         if len(mesh.vertices) >= FEWEST_VERTICES and len(edges) <= most_edges:
             normals = _padded(vertex_normals(mesh).astype(np.float32), most)
-            is_exact = target.vertices is subject.surface.vertices
+            is_exact = np.array_equal(target.vertices, subject.surface.vertices)
             targets.append((mesh.vertices, normals, _padded(edges, most_edges), is_exact))
     if len(cloud.points) < 4 * cloud.cells or np.ptp(cloud.points, axis=0).max() > LARGEST_CLOUD:
         return

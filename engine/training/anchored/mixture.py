@@ -16,7 +16,7 @@ from .examples import Example, make_examples, most_vertices
 
 # Times the config's slots, and the share of batches that have so many.
 SLOT_SHARES = {1 / 8: 0.02, 1 / 4: 0.05, 1 / 2: 0.16, 1: 0.68, 2: 0.06, 4: 0.03}
-FEWEST_SLOTS = 128
+FEWEST_SLOTS, SIMPLEST_PROCEDURAL = 128, 80
 # A cloud takes far longer to make than a new layout of slots on it, most of all if it is cleaned.
 LAYOUTS = {condition: 4 if condition in READY else 8 for condition in SHARES}
 DETAILED = 80  # Meshes with more vertices count twice.
@@ -57,14 +57,14 @@ class Mixture:
             weights = (1 + (sizes > DETAILED)) * (sizes > fewest) * (sizes < 4 * most)
             is_procedural = self.procedural_share > 0 and (owed[slots] >= 0 or not weights.any())
             if is_procedural:
-                surface, targets = draw_subject(rng, most)
+                surface, targets = draw_subject(rng, max(most, SIMPLEST_PROCEDURAL))
             elif weights.any():
                 original = originals[rng.choice(len(sizes), p=weights / weights.sum())]
                 is_whole = condition in SHOW_HIDDEN and rng.random() < 0.9
                 surface, targets = vary(original.whole if is_whole else original.outside, most, rng)
             else:
                 continue
-            if not (targets := [target for target in targets if len(target.vertices) > fewest]):
+            if not (targets := [t for t in targets if fewest < len(t.vertices) <= most]):
                 continue
             try:
                 observed = observe(surface, condition, slots, self.config.points_per_slot, rng)
