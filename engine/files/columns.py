@@ -1,4 +1,4 @@
-"""Finds the positions, normals and opacity among a cloud's columns."""
+"""Finds the positions, normals, colours and opacity among a cloud's columns."""
 
 import re
 from collections import Counter
@@ -13,8 +13,9 @@ from ..errors import MeshFlowError
 from ..geometry import length
 from ..limits import check_size
 from ..shape import Shape
+from .colours import ColourPile, UnnamedColours
 from .pile import BLOCK, Pile
-from .splats import decode_opacity
+from .splats import BASE_COLOUR, decode_colours, decode_opacity
 
 Columns = Mapping[str, NDArray[Any]]
 
@@ -26,6 +27,16 @@ POSITIONS = (
     "easting northing height",
 )
 NORMALS = "nx ny nz", "normalx normaly normalz", "normals0 normals1 normals2"
+COLOURS = (
+    "red green blue",
+    "r g b",
+    "diffusered diffusegreen diffuseblue",
+    "rf gf bf",
+    "colorr colorg colorb",
+    "rgb0 rgb1 rgb2",
+    "rgba0 rgba1 rgba2",
+)
+PACKED_COLOURS = "rgb", "rgba"  # 32 bits, of any type: alpha, red, green and then blue
 
 
 @lru_cache(maxsize=256)
@@ -43,15 +54,36 @@ def find_triple(names: Iterable[str], spellings: Iterable[str]) -> list[str]:
     return []
 
 
+def colour_rows(block: Columns, count: int) -> NDArray[Any] | None:
+    """(count, 3) on the file's own scale, if the block has colours."""
+    is_splat = all(name in block for name in BASE_COLOUR)
+    names = BASE_COLOUR if is_splat else find_triple(block, COLOURS)
+    if names and all(_is_number_each(block[name], count) for name in names):
+        rows = np.column_stack([block[name] for name in names])
+        return decode_colours(rows) if is_splat else rows
+    for name in PACKED_COLOURS:
+        if name in block and _is_number_each(packed := block[name], count) and packed.itemsize == 4:
+            little_endian = packed.astype(packed.dtype.newbyteorder("<"))
+            return little_endian.view(np.uint8).reshape(-1, 4)[:, [2, 1, 0]]
+    return None
+
+
+def _is_number_each(column: NDArray[Any], count: int) -> bool:
+    return column.shape == (count,) and column.dtype.kind in "fiu"
+
+
 def cloud_from_names(blocks: Iterable[Columns]) -> Shape:
-    points, normals, opacity = Pile(), Pile(), Pile()
+    points, normals, opacity, colours = Pile(), Pile(), Pile(), ColourPile()
     block: Columns = {}
     for block in blocks:
+        start = len(points)
         for pile, spellings in ((points, POSITIONS), (normals, NORMALS)):
             if names := find_triple(block, spellings):
                 pile.add(np.column_stack([block[name] for name in names]))
             elif pile is points:
                 raise MeshFlowError("its points have no x, y and z")
+        if (rows := colour_rows(block, len(points) - start)) is not None:
+            colours.add(rows, start)
         if "opacity" in block:
             opacity.add(block["opacity"])
         check_size(len(points), 0)
@@ -61,11 +93,12 @@ def cloud_from_names(blocks: Iterable[Columns]) -> Shape:
         points.array(),
         normals.array() if normals.array().any() else None,  # Splat trainers write zeros.
         opacity=decode_opacity(opacity.array(), block) if opacity else None,
+        colours=colours.array(len(points)),
     )
 
 
-def cloud_from_tables(tables: Iterable[NDArray[Any]]) -> Shape:
-    """Without names, the position comes first, and normals are told by their values."""
+def cloud_from_tables(tables: Iterable[NDArray[Any]], usual_colours: int | None = None) -> Shape:
+    """Without names, the position comes first, and normals and colours are told by their values."""
     points = Pile()
     candidates: dict[int, Pile] = {}  # By their first column.
     unit_rows: Counter[int] = Counter()
@@ -73,9 +106,11 @@ def cloud_from_tables(tables: Iterable[NDArray[Any]]) -> Shape:
         if not points:
             start = int(table.shape[1] > 3 and _numbers_the_rows(table[:, 0]))
             # No layout in use has its normals further along, and each candidate costs memory.
-            candidates = {at: Pile() for at in range(start + 3, min(table.shape[1] - 2, 16))}
+            starts = range(start + 3, min(table.shape[1] - 2, 16))
+            candidates, colours = {at: Pile() for at in starts}, UnnamedColours(starts)
         points.add(table[:, start : start + 3])
         check_size(len(points), 0)
+        colours.add(table)
         for at in list(candidates):
             lengths = length(table[:, at : at + 3].astype(np.float64))
             unit = int(np.count_nonzero(np.abs(lengths - 1) < 0.02))
@@ -87,11 +122,13 @@ def cloud_from_tables(tables: Iterable[NDArray[Any]]) -> Shape:
                 candidates[at].add(table[:, at : at + 3])
     if not points:
         raise MeshFlowError("it has no points")
+    normals, taken = None, range(0)
     for at, count in unit_rows.most_common():
         # Colours can have unit length too, but are never negative.
         if at in candidates and count > len(points) / 2 and (candidates[at].array() < 0).any():
-            return Shape(points.array(), candidates[at].array())
-    return Shape(points.array())
+            normals, taken = candidates[at].array(), range(at, at + 3)
+            break
+    return Shape(points.array(), normals, colours=colours.array(len(points), taken, usual_colours))
 
 
 def _numbers_the_rows(column: NDArray[Any]) -> bool:

@@ -4,17 +4,17 @@ trimesh is given a copy of the document with only its geometry, and buffers that
 loaded. So it never opens a file itself, and what it would misread is mended or refused first.
 """
 
-import base64
 import io
 import json
 import struct
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
-from ..errors import MeshFlowError, first_line
-from ..limits import MAX_FILE_BYTES, check_size
+from ..errors import MeshFlowError
+from ..limits import check_size
 from ..shape import Shape, join_placed
+from .gltf_buffers import Buffers
+from .gltf_colours import Painter
 from .gltf_document import Document, geometry_only
 
 GLB_START = struct.Struct("<4sIII4x")  # The signature, version, file size and document size.
@@ -23,21 +23,19 @@ GLB_START = struct.Struct("<4sIII4x")  # The signature, version, file size and d
 def read_gltf(path: Path) -> Shape:
     import trimesh  # Slow to import, and other formats do without.
 
-    original, attached = _open(path)
-    document = geometry_only(original)
+    original, attached = open_document(path)
+    document, primitives = geometry_only(original)
     check_size(*_stored_counts(document))
-    buffers: dict[str, bytes | memoryview] = {}
-    room = MAX_FILE_BYTES
-    for index, buffer in enumerate(document["buffers"]):
-        data = _load_buffer(buffer["uri"], path.parent, room) if "uri" in buffer else attached
-        if len(data) < buffer["byteLength"]:
-            raise MeshFlowError("its geometry is cut short")
-        buffer["uri"], buffers[str(index)], room = str(index), data, room - len(data)
+    buffers = Buffers(original, path.parent, attached)
+    views = _own_buffers(document, original, buffers)
 
     text = io.BytesIO(json.dumps(document).encode())
-    scene = trimesh.load_scene(text, "gltf", buffers, process=False, skip_materials=True)
+    scene = trimesh.load_scene(text, "gltf", views, process=False, skip_materials=True)
+    painter = Painter(original, buffers, path.parent)
     pieces = {
-        name: Shape(item.vertices, faces=getattr(item, "faces", None))
+        name: painter.painted(
+            Shape(item.vertices, faces=getattr(item, "faces", None)), primitives[int(name)]
+        )
         for name, item in scene.geometry.items()
         if isinstance(item, trimesh.Trimesh | trimesh.PointCloud) and len(item.vertices)
     }
@@ -48,7 +46,18 @@ def read_gltf(path: Path) -> Shape:
     return join_placed(placed)
 
 
-def _open(path: Path) -> tuple[Document, memoryview]:
+def _own_buffers(document: Document, original: Document, buffers: Buffers) -> dict[str, memoryview]:
+    """Gives each accessor a buffer, so that nothing else in the file has to be sound."""
+    views, document["buffers"], document["bufferViews"] = {}, [], []
+    for index, accessor in enumerate(document["accessors"]):
+        view = original["bufferViews"][accessor["bufferView"]]
+        views[str(index)], accessor["bufferView"] = buffers.view(accessor["bufferView"]), index
+        document["buffers"].append({"uri": str(index), "byteLength": view["byteLength"]})
+        document["bufferViews"].append(view | {"buffer": index, "byteOffset": 0})
+    return views
+
+
+def open_document(path: Path) -> tuple[Document, memoryview]:
     """The document, and the binary data that follows it in a GLB file."""
     with path.open("rb") as file:
         start = file.read(GLB_START.size)
@@ -81,24 +90,3 @@ def _stored_counts(document: Document) -> tuple[int, int]:
             points += accessors[position]["count"]
             corners += accessors[part.get("indices", position)]["count"] if part["mode"] else 0
     return points, corners // 3
-
-
-def _load_buffer(uri: str, folder: Path, room: int) -> bytes:
-    if uri.startswith("data:"):
-        return base64.b64decode(uri.partition(",")[2])
-    name = unquote(uri).replace("\\", "/")
-    refusal = MeshFlowError(f"it refers to {uri[:80]!r}, which is outside its folder")
-    # Checked as text first: on Windows, even resolving a network path would connect to it.
-    if ":" in name or name.startswith("/"):
-        raise refusal
-    path = (folder / name).resolve()
-    if not path.is_relative_to(folder.resolve()):
-        raise refusal
-    if not path.is_file():
-        raise MeshFlowError(f"its geometry is in {name[:80]!r}, which is missing")
-    if path.stat().st_size > room:
-        raise MeshFlowError(f"its buffers are larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise MeshFlowError(f"{name[:80]!r}: {first_line(error)}") from error

@@ -15,7 +15,8 @@ UNREADABLE = {
 }
 
 
-def geometry_only(original: Document) -> Document:
+def geometry_only(original: Document) -> tuple[Document, list[Document]]:
+    """Each primitive becomes a mesh, named by its place in the list of originals."""
     if not str(original.get("asset", {}).get("version", 2)).startswith("2"):
         raise MeshFlowError("only glTF 2 can be read")
     for extension in original.get("extensionsRequired", []):
@@ -25,29 +26,36 @@ def geometry_only(original: Document) -> Document:
         raise MeshFlowError("it has no faces or points")
 
     accessors: list[Document] = []
-    meshes = [
-        {"name": str(index), "primitives": _primitives(mesh, original, accessors)}
-        for index, mesh in enumerate(original["meshes"])
-    ]
-    nodes = original.get("nodes") or [{"mesh": index} for index in range(len(meshes))]
+    meshes: list[Document] = []
+    primitives: list[Document] = []
+    groups = []  # The new meshes of each original one
+    for mesh in original["meshes"]:
+        start = len(meshes)
+        for primitive, bare in _primitives(mesh, original, accessors):
+            meshes.append({"name": str(len(meshes)), "primitives": [bare]})
+            primitives.append(primitive)
+        groups.append(range(start, len(meshes)))
+    nodes = original.get("nodes") or [{"mesh": index} for index in range(len(groups))]
     roots = _roots(original, nodes)
     document = {"accessors": accessors, "meshes": meshes, "scenes": [{"nodes": roots}]}
-    document["nodes"] = _nodes(nodes, meshes, accessors)
-    return document | {key: original[key] for key in ("buffers", "bufferViews")}
+    document["nodes"] = _nodes(nodes, groups, document)
+    return document, primitives
 
 
 def _refusal(feature: str) -> MeshFlowError:
     return MeshFlowError(f"it uses {feature}, which cannot be read. Export it without that")
 
 
-def _primitives(mesh: Document, original: Document, accessors: list[Document]) -> list[Document]:
-    """The surfaces and points. Their accessors are added to `accessors`."""
+def _primitives(
+    mesh: Document, original: Document, accessors: list[Document]
+) -> list[tuple[Document, Document]]:
+    """The surfaces and points, whole and bare. Their accessors are added to `accessors`."""
 
     def keep(index: int) -> int:
         accessor = original["accessors"][index]
         if "sparse" in accessor or "bufferView" not in accessor:
             raise _refusal("sparse accessors")
-        accessors.append(accessor)
+        accessors.append(dict(accessor))
         return len(accessors) - 1
 
     kept = []
@@ -58,7 +66,7 @@ def _primitives(mesh: Document, original: Document, accessors: list[Document]) -
         if mode in (POINTS, TRIANGLES, STRIP) and "POSITION" in part["attributes"]:
             position = {"POSITION": keep(part["attributes"]["POSITION"])}
             indices = {"indices": keep(part["indices"])} if "indices" in part else {}
-            kept.append({"mode": mode, "attributes": position, **indices})
+            kept.append((part, {"mode": mode, "attributes": position, **indices}))
     return kept
 
 
@@ -75,18 +83,17 @@ def _roots(original: Document, nodes: list[Document]) -> list[int]:
     return roots
 
 
-def _nodes(
-    nodes: list[Document], meshes: list[Document], accessors: list[Document]
-) -> list[Document]:
+def _nodes(nodes: list[Document], groups: list[range], document: Document) -> list[Document]:
     """Each mesh moves to a child node, which scales quantised positions back to fractions."""
     placement = "matrix", "translation", "rotation", "scale", "children"
     kept = [{key: node[key] for key in placement if key in node} for node in nodes]
     for node, parent in zip(nodes, kept.copy(), strict=True):
         if "EXT_mesh_gpu_instancing" in node.get("extensions", {}):
             raise _refusal("GPU instances")
-        if "mesh" in node and (parts := meshes[node["mesh"]]["primitives"]):
-            position = accessors[parts[0]["attributes"]["POSITION"]]
+        for mesh in groups[node["mesh"]] if "mesh" in node else ():
+            (part,) = document["meshes"][mesh]["primitives"]
+            position = document["accessors"][part["attributes"]["POSITION"]]
             largest = LARGEST_VALUE[position["componentType"]] if position.get("normalized") else 1
             parent["children"] = [*parent.get("children", []), len(kept)]
-            kept.append({"mesh": node["mesh"], "scale": [1 / largest] * 3})
+            kept.append({"mesh": mesh, "scale": [1 / largest] * 3})
     return kept

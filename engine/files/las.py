@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import MeshFlowError
 from ..limits import check_size
 from ..shape import Shape
-from .columns import NORMALS, Columns, cloud_from_names, find_triple
+from .columns import COLOURS, NORMALS, Columns, cloud_from_names, find_triple
 from .text import cut_short
 
 CHUNK_BYTES = 1 << 25
@@ -76,9 +76,11 @@ def _check_chunk_table(path: Path, points_start: int, size: int) -> None:
 def _blocks(reader: Any) -> Iterator[Columns]:
     layout = reader.header.point_format
     names = ["x", "y", "z", *find_triple(layout.extra_dimension_names, NORMALS)]
+    colours = find_triple(layout.dimension_names, COLOURS)
     try:
         for chunk in reader.chunk_iterator(CHUNK_BYTES // layout.size):
-            yield {name: np.asarray(chunk[name], np.float64) for name in names}
+            block = {name: np.asarray(chunk[name], np.float64) for name in names}
+            yield block | {name: np.asarray(chunk[name]) for name in colours}
     except BaseException as error:
         # The decompressor is written in Rust, and its panics are not an Exception.
         if type(error).__name__ not in ("LazrsError", "PanicException"):

@@ -1,4 +1,4 @@
-"""Reads the geometry of an OBJ file.
+"""Reads an OBJ file.
 
 trimesh's reader is not used: it misplaces faces that count their vertices from the end.
 """
@@ -14,8 +14,11 @@ from ..errors import MeshFlowError
 from ..geometry import Indices
 from ..limits import check_size
 from ..shape import Shape
+from .colours import ColourPile
+from .mtl import read_materials
+from .obj_colours import ObjPaint, parse_points
 from .pile import Pile
-from .polygons import as_indices, triangulate
+from .polygons import as_indices, corner_places, triangulate
 from .text import Block, Text, check_is_text, check_row_count, parse_columns, parse_ragged
 
 NOT_A_VERTEX_INDEX = re.compile(r"/\S*")
@@ -25,27 +28,39 @@ def read_obj(path: Path) -> Shape:
     check_row_count(path, b"v ", "points")
     check_row_count(path, b"f ", "triangles")
     points, normals, sizes, corners = Pile(), Pile(), Pile(), Pile()
-    parse_vectors = partial(parse_columns, (1, 2, 3))
+    colours, painter = ColourPile(), ObjPaint(read_materials(path))
     with Text(path.open("rb")) as text:
         for block in _statements(text):
             starts = np.array(block.lines, "U2")
             is_point, is_face = (np.isin(starts, [kind + " ", kind + "\t"]) for kind in "vf")
+            counts: Indices = np.empty(0, np.int64)
             if is_face.any():
                 indices, counts = block.where(is_face).parse(_parse_faces)
                 so_far = np.repeat(len(points) + np.cumsum(is_point)[is_face], counts)
                 corners.add(as_indices(np.where(indices < 0, so_far + indices, indices - 1)))
                 sizes.add(counts)
+            painter.add(block, starts, is_face, counts)
             if is_point.any():
-                points.add(block.where(is_point).parse(parse_vectors))
+                points.add(parse_points(block.where(is_point), colours, len(points)))
             if not sizes and (is_normal := starts == "vn").any():
-                normals.add(block.where(is_normal).parse(parse_vectors))
+                normals.add(block.where(is_normal).parse(partial(parse_columns, (1, 2, 3))))
             check_size(len(points), len(sizes))
 
     if not points:
         raise MeshFlowError("it has no vertices")
+    vertices, on_points = points.array(), colours.array(len(points))
     if not sizes:
-        return Shape(points.array(), normals.array() if len(normals) == len(points) else None)
-    return Shape(points.array(), faces=triangulate(points.array(), sizes.array(), corners.array()))
+        given = normals.array() if len(normals) == len(points) else None
+        return Shape(vertices, given, colours=on_points)
+    # A texture comes before the vertices' colours, and those before a material's plain colour.
+    if painter.has_uvs:
+        places = corner_places(vertices, sizes.array(), corners.array())
+        paint = painter.paint(sizes.array(), places)
+        on_points = None if paint and paint.uvs is not None else on_points
+        return Shape(vertices, None, corners.array()[places], None, on_points, paint)
+    paint = painter.paint(sizes.array(), None) if on_points is None else None
+    faces = triangulate(vertices, sizes.array(), corners.array())
+    return Shape(vertices, None, faces, None, on_points, paint)
 
 
 def _statements(text: Text) -> Iterator[Block]:

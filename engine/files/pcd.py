@@ -10,10 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+import numpy as np
+
 from ..errors import MeshFlowError
 from ..limits import MAX_FILE_BYTES, check_size
 from ..shape import Shape
-from .columns import Columns, cloud_from_names, read_records, split_fields
+from .columns import PACKED_COLOURS, Columns, cloud_from_names, read_records, split_fields
 from .pile import BLOCK
 from .text import LONGEST_HEADER_LINE, Text, cut_short, parse_columns
 
@@ -75,10 +77,19 @@ def _read_header(file: BinaryIO) -> tuple["MetaData", int]:
 
 
 def _text_blocks(text: Text, header: "MetaData") -> Iterator[Columns]:
-    names = header.build_dtype().names or ()
+    layout = header.build_dtype()
+    names = layout.names or ()
     for block in text.rows(header.points, "point"):
         table = block.parse(partial(parse_columns, range(len(names))))
-        yield dict(zip(names, table.T, strict=True))
+        columns = dict(zip(names, table.T, strict=True))
+        for name in columns.keys() & PACKED_COLOURS:
+            # Some writers declare a float, and print its bits as a whole number.
+            values = columns[name]
+            is_bits = layout[name].kind != "f" or (
+                values.min() >= 255 << 24 and values.max() < 2**32
+            )
+            columns[name] = values.astype(np.int64).astype("u4") if is_bits else values.astype("f4")
+        yield columns
 
 
 def _check_holds(file: BinaryIO, size: int) -> None:

@@ -2,19 +2,21 @@
 
 import os
 import warnings
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from ..errors import MeshFlowError, first_line
-from ..picture import Picture
-from .pixels import as_bytes, reduced_size, standard_pixels
+from ..picture import Picture, Pixels
+from .pixels import as_bytes, reduced_size, standard_pixels, texture_pixels
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp")
 FORMATS = ("PNG", "JPEG", "WEBP")  # Told by content: saved web pictures often have wrong suffixes.
+TEXTURE_FORMATS = (*FORMATS, "BMP", "TIFF", "TGA")
 MIN_PIXELS = 64
 MAX_PIXELS = 80_000_000
 LIMIT = f"the limit is {MAX_PIXELS // 10**6} megapixels"
@@ -34,6 +36,17 @@ def read_picture(path: str | os.PathLike[str]) -> Picture:
     except Exception as error:  # Decoders meet a damaged file with errors of every type.
         reason = _reason(Path(path), error).rstrip(".")
         raise MeshFlowError(f"Cannot read {os.fspath(path)!r}: {reason}.") from error
+
+
+def read_texture(file: Path | BinaryIO) -> Pixels | None:
+    """Reduced like a picture. None if it cannot be read: a mesh is worth having without it."""
+    with suppress(Exception), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        with Image.open(file, formats=TEXTURE_FORMATS) as image:
+            image.draft(None, reduced_size(*image.size))
+            if image.width * image.height <= MAX_PIXELS:
+                return texture_pixels(image)
+    return None
 
 
 def as_picture(source: PictureSource) -> Picture:

@@ -25,6 +25,12 @@ def standard_pixels(image: Image.Image) -> Pixels:
     return np.array(small)
 
 
+def texture_pixels(image: Image.Image) -> Pixels:
+    """(h, w, 3) as stored: renderers ignore a texture's orientation and profile."""
+    opaque = image.convert("RGB") if image.mode in ("RGBA", "LA", "P") else image
+    return np.array(_reduce(opaque).convert("RGB"))
+
+
 def reduced_size(width: int, height: int) -> tuple[int, int]:
     scale = min(LONGEST_SIDE / max(width, height), 1)
     return max(round(width * scale), 1), max(round(height * scale), 1)

@@ -11,35 +11,39 @@ from pathlib import Path
 
 from ..errors import MeshFlowError
 from ..limits import check_size
+from ..paint import Material
 from ..shape import Shape
+from .beside import texture_file
 from .columns import Columns, cloud_from_names
 from .pile import Pile
+from .ply_faces import Faces
 from .ply_header import Element, read_header
-from .ply_rows import SIZES, binary_blocks, text_blocks
-from .polygons import as_indices, triangulate
+from .ply_rows import binary_blocks, text_blocks
 from .splats import unpack_splats
 from .text import Text
-
-CORNER_LISTS = "vertex_indices", "vertex_index"
 
 
 def read_ply(path: Path) -> Shape:
     with path.open("rb") as file:
         header = read_header(file)
+        textures = [Material(texture=texture_file(path.parent, name)) for name in header.textures]
         if header.order:
-            return _read_elements(header.elements, partial(binary_blocks, file, order=header.order))
+            read = partial(binary_blocks, file, order=header.order)
+            return _read_elements(header.elements, read, textures)
         with Text(file, header.line_count) as text:
-            return _read_elements(header.elements, partial(text_blocks, text))
+            return _read_elements(header.elements, partial(text_blocks, text), textures)
 
 
-def _read_elements(elements: list[Element], read: Callable[[Element], Iterable[Columns]]) -> Shape:
+def _read_elements(
+    elements: list[Element], read: Callable[[Element], Iterable[Columns]], textures: list[Material]
+) -> Shape:
     elements = [element for element in elements if element.count and element.properties]
     unread = {item.name: item.count for item in elements if item.name in ("vertex", "face")}
     if "vertex" not in unread:
         raise MeshFlowError("it has no vertices")
     check_size(unread["vertex"], unread.get("face", 0))
     chunks: Columns = {}
-    polygons: Columns = {}
+    faces = None
     for element in elements:
         names = [item.name for item in element.properties]
         if element.name == "vertex" and "packed_position" in names:
@@ -49,23 +53,13 @@ def _read_elements(elements: list[Element], read: Callable[[Element], Iterable[C
         elif element.name == "chunk":
             chunks = _gather(read(element))
         elif element.name == "face":
-            lists = [item.name for item in element.properties if item.size_code]
-            corners = next((name for name in CORNER_LISTS if name in lists), "")
-            if not corners:
-                raise MeshFlowError("its faces have no list of vertices")
-            polygons = _gather(
-                {"sizes": as_indices(block[corners + SIZES]), "corners": as_indices(block[corners])}
-                for block in read(element)
-            )
+            faces = Faces(element, read(element), any(item.texture for item in textures))
         else:
             deque(read(element), maxlen=0)
         unread.pop(element.name, None)
         if not unread:
-            break  # What follows, such as a range grid or a splat's colours, is not needed.
-    if not polygons:
-        return cloud
-    faces = triangulate(cloud.points, polygons["sizes"], polygons["corners"])
-    return Shape(cloud.points, cloud.normals, faces)
+            break  # What follows, such as a range grid or a splat's highlights, is not needed.
+    return cloud if faces is None else faces.on(cloud, textures)
 
 
 def _gather(blocks: Iterable[Columns]) -> Columns:

@@ -37,6 +37,7 @@ class Header(NamedTuple):
     order: str  # Empty for text.
     elements: list[Element]
     line_count: int
+    textures: list[str]  # File names
 
 
 def read_header(file: BinaryIO) -> Header:
@@ -44,6 +45,7 @@ def read_header(file: BinaryIO) -> Header:
         raise MeshFlowError("it does not start like a PLY file")
     order = ""
     elements: list[Element] = []
+    textures: list[str] = []
     for number in range(2, MAX_HEADER_LINES):
         line = file.readline(LONGEST_HEADER_LINE).decode("latin-1")
         if not line.endswith("\n") and line.strip() != "end_header":
@@ -60,8 +62,11 @@ def read_header(file: BinaryIO) -> Header:
                     elements[-1].properties.append(Property(" ".join(words), TYPES[kind], None))
                 case ["element" | "property", *_]:
                     raise LookupError(line)
+                case ["comment", "texturefile", _, *_]:
+                    name = line.encode("latin-1").split(maxsplit=2)[-1].strip()
+                    textures.append(name.decode(errors="replace"))
                 case ["end_header"]:
-                    return Header(order, elements, number)
+                    return Header(order, elements, number, textures)
         except LookupError as error:
             raise MeshFlowError(f"line {number} is not valid: {line.strip()[:60]!r}") from error
     raise MeshFlowError("its header has no end")

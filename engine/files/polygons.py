@@ -29,22 +29,36 @@ def triangulate(points: Floats, sizes: Indices, corners: Indices) -> Indices:
     """`corners` lists every polygon's vertices in turn, and `sizes` how many each has."""
     if (sizes == 3).all():
         return corners.reshape(-1, 3)
+    return corners[corner_places(points, sizes, corners)]
+
+
+def for_triangles(values: NDArray[Any], sizes: Indices) -> NDArray[Any]:
+    """Each polygon's value, for each of its triangles."""
+    return np.repeat(values, np.maximum(sizes - 2, 0), axis=0)
+
+
+def corner_places(points: Floats, sizes: Indices, corners: Indices) -> Indices:
+    """The triangles as (f, 3) places in `corners`, and so in any list of the corners' UVs."""
+    if (sizes == 3).all():
+        return np.arange(len(corners), dtype=np.int32).reshape(-1, 3)
     if len(corners) and (corners.min() < 0 or corners.max() >= len(points)):
         raise MeshFlowError("a face uses a vertex that does not exist")
     check_size(0, int(np.maximum(sizes - 2, 0).sum(dtype=np.int64)))
     faces, done = Pile(), 0
     for at in range(0, len(sizes), BLOCK):
         some = sizes[at : at + BLOCK].astype(np.int64)
-        faces.add(_cut(points, some, corners[done : done + some.sum()]))
+        spots = points.take(corners[done : done + some.sum()], axis=0)
+        faces.add((_cut(spots, some) + done).astype(np.int32))
         done += some.sum()
     return faces.array()
 
 
-def _cut(points: Floats, sizes: Indices, corners: Indices) -> Indices:
+def _cut(points: Floats, sizes: Indices) -> Indices:
+    """`points` has every polygon's corners in turn."""
     starts, cuts = np.cumsum(sizes) - sizes, np.maximum(sizes - 2, 0)
     polygon, first_cut = np.repeat(np.arange(len(sizes)), cuts), np.cumsum(cuts) - cuts
     second = runs(starts + 1, cuts)
-    faces = corners[np.column_stack([starts[polygon], second, second + 1])]
+    faces = np.column_stack([starts[polygon], second, second + 1])
 
     # A fan spills outside a concave polygon, and then some of its triangles face backwards.
     cross = face_cross(points, faces).astype(np.float64)
@@ -52,14 +66,14 @@ def _cut(points: Floats, sizes: Indices, corners: Indices) -> Indices:
     concave = np.unique(polygon[dot(cross, normals[polygon]) < 0])
     quads = concave[sizes[concave] == 4]  # These are common, and just need the other diagonal.
     other_diagonal = starts[quads, None, None] + [[1, 2, 3], [1, 3, 0]]
-    faces[first_cut[quads, None] + [0, 1]] = corners[other_diagonal]
+    faces[first_cut[quads, None] + [0, 1]] = other_diagonal
     if (corner_count := sizes[concave].max(initial=0)) > MAX_CONCAVE_CORNERS:
         raise MeshFlowError(
             f"a concave face has {corner_count:,} corners, and the limit is "
             f"{MAX_CONCAVE_CORNERS:,}. Export it as triangles"
         )
     for index in concave[sizes[concave] > 4]:
-        loop = corners[starts[index] : starts[index] + sizes[index]]
+        loop = starts[index] + np.arange(sizes[index])
         faces[first_cut[index] :][: cuts[index]] = _clip_ears(points, loop, normals[index])
     return faces
 

@@ -1,4 +1,4 @@
-"""Decodes the centres and opacity of Gaussian splats."""
+"""Decodes the centres, opacity and colours of Gaussian splats."""
 
 from collections.abc import Container, Mapping
 from typing import Any
@@ -7,9 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import MeshFlowError
+from ..paint import Colours, to_bytes
 from ..shape import Shape
+from .pile import BLOCK
 
 SPLAT_PROPERTIES = ("f_dc_0", "scale_0", "rot_0")
+BASE_COLOUR = ("f_dc_0", "f_dc_1", "f_dc_2")
+CONSTANT_HARMONIC = 0.28209479177387814  # 1 / (2 sqrt(pi))
 CHUNK_SIZE = 256
 POSITION_BITS = {"x": (21, 11), "y": (11, 10), "z": (0, 11)}  # The lowest bit, and how many.
 
@@ -24,6 +28,11 @@ def decode_opacity(stored: NDArray[Any], properties: Container[str]) -> NDArray[
     return np.nan_to_num(values)
 
 
+def decode_colours(harmonics: NDArray[Any]) -> Colours:
+    """The part that is the same from every side. Splats are fitted to sRGB photographs."""
+    return to_bytes(harmonics.astype(np.float32) * CONSTANT_HARMONIC + 0.5)
+
+
 def unpack_splats(vertex: Mapping[str, NDArray[Any]], chunk: Mapping[str, NDArray[Any]]) -> Shape:
     """SuperSplat's layout: each chunk has a box, and its splats store fractions of that box."""
     packed = vertex["packed_position"].astype(np.uint32)
@@ -36,5 +45,13 @@ def unpack_splats(vertex: Mapping[str, NDArray[Any]], chunk: Mapping[str, NDArra
         column[:] = (packed >> shift) & steps
         column *= np.repeat((high - low) / steps, CHUNK_SIZE)[: len(packed)]
         column += np.repeat(low, CHUNK_SIZE)[: len(packed)]
-    alpha = vertex["packed_color"].astype(np.uint32) & 255
-    return Shape(points, opacity=alpha.astype(np.float32) / 255)
+    rgba = vertex["packed_color"].astype(">u4").view(np.uint8).reshape(-1, 4)
+    colours = rgba[:, :3].copy()
+    for channel, name in zip(colours.T, "rgb", strict=True):
+        if f"min_{name}" in chunk and f"max_{name}" in chunk:  # Older files have no colour box.
+            low, high = (chunk[f"{end}_{name}"].astype(np.float32) for end in ("min", "max"))
+            values = np.repeat((high - low) / 255, CHUNK_SIZE)[: len(packed)] * channel
+            values += np.repeat(low, CHUNK_SIZE)[: len(packed)]
+            for at in range(0, len(packed), BLOCK):
+                channel[at : at + BLOCK] = to_bytes(values[at : at + BLOCK])
+    return Shape(points, opacity=rgba[:, 3].astype(np.float32) / 255, colours=colours)

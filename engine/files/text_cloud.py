@@ -15,12 +15,13 @@ from ..errors import MeshFlowError
 from ..geometry import Floats
 from ..limits import check_size
 from ..shape import Shape
-from .columns import NORMALS, POSITIONS, cloud_from_names, cloud_from_tables, find_triple
+from .columns import COLOURS, NORMALS, POSITIONS, cloud_from_names, cloud_from_tables, find_triple
 from .text import Block, Text, check_row_count
 
 NUMBER = r'"?[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+|nan|inf)(?:e[-+]?\d+)?"?'
 THREE_NUMBERS = re.compile(rf"\s*(?:{NUMBER}[\s,;]+){{2}}{NUMBER}(?![^\s,;])", re.IGNORECASE)
 MAX_HEADER_LINES = 10_000
+PTS_COLOURS = 4  # Their first column, after the position and the intensity
 
 
 @dataclass
@@ -75,13 +76,32 @@ class Layout:
 
 
 def read_text_cloud(path: Path) -> Shape:
+    try:
+        return _read(path, COLOURS)
+    except _ColouredRowError:  # The fault may be in a colour, which must not cost the points.
+        return _read(path, ())
+
+
+def has_rows(path: Path) -> bool:
+    """Tells a cloud from other text, such as a licence."""
+    with suppress(MeshFlowError), Text(path.open("rb")) as text:
+        return bool(_read_header(text))
+    return False
+
+
+class _ColouredRowError(MeshFlowError):
+    pass
+
+
+def _read(path: Path, colours: tuple[str, ...]) -> Shape:
+    is_pts = path.suffix.lower() == ".pts"
     with Text(path.open("rb")) as text:
         header = _read_header(text)
         # Elsewhere, a lone number above the points may be anything, such as a year.
-        promised = header.count if path.suffix.lower() == ".pts" else 0
+        promised = header.count if is_pts else 0
         check_size(promised, 0)
         check_row_count(path, rb"[ \t]*[-+\d.]+[ \t,;]+[-+\d.]", "points")
-        shape = _read_points(text, header)
+        shape = _read_points(text, header, colours, is_pts)
     if len(shape.points) < promised:
         raise MeshFlowError(
             f"it ends after {len(shape.points):,} points, and its count line says {promised:,}"
@@ -89,7 +109,7 @@ def read_text_cloud(path: Path) -> Shape:
     return shape
 
 
-def _read_points(text: Text, header: Header) -> Shape:
+def _read_points(text: Text, header: Header, colours: tuple[str, ...], is_pts: bool) -> Shape:
     separator = _separator(header)
     cells = _cells(header.first_row, separator)
     if separator == "," and 0 < len(header.names) < len(cells) and "." not in header.first_row:
@@ -98,12 +118,20 @@ def _read_points(text: Text, header: Header) -> Shape:
             "save it with semicolons between the numbers"
         )
     if names := _useful_names(header.names, len(cells)):
+        coloured = find_triple(header.names[: len(cells)], colours)
+        names += coloured
         named = [header.names.index(name) for name in names]
         tables = _tables(text, header, Layout(separator, len(cells), named, is_named=True))
-        return cloud_from_names(dict(zip(names, table.T, strict=True)) for table in tables)
+        try:
+            return cloud_from_names(dict(zip(names, table.T, strict=True)) for table in tables)
+        except MeshFlowError as error:
+            if coloured:
+                raise _ColouredRowError from error
+            raise
     numeric = len(list(takewhile(re.compile(rf"\s*{NUMBER}\s*", re.IGNORECASE).fullmatch, cells)))
     columns = None if numeric == len(cells) else list(range(max(numeric, 3)))
-    return cloud_from_tables(_tables(text, header, Layout(separator, len(cells), columns)))
+    tables = _tables(text, header, Layout(separator, len(cells), columns))
+    return cloud_from_tables(tables, PTS_COLOURS if is_pts else None)
 
 
 def _tables(text: Text, header: Header, layout: Layout) -> Iterator[Floats]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import MeshFlowError
-from ..files.read import read_shape
+from ..files.read import read_geometry
 from ..geometry import Floats, face_areas, length, vertices_of
 from ..mesh import Mesh
 from ..shape import Shape
@@ -60,7 +60,7 @@ def evaluate(truth: Source, result: Source) -> Evaluation:
 
 def _triangles(source: Source, role: str) -> Triangles:
     if isinstance(source, str | os.PathLike):
-        source = read_shape(source)
+        source = read_geometry(source)
     elif isinstance(source, Mesh):
         source = Shape(source.vertices, faces=source.faces)
     elif not isinstance(source, Shape):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import MeshFlowError, first_line
-from ..files.read import read_shape
+from ..files.read import read_geometry
 from ..geometry import Floats, Indices, face_areas
 from .subject import Triangles
 
@@ -47,7 +47,7 @@ def _folder(folder: Path, report: Report) -> Iterator[tuple[str, Floats, Indices
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
         if path.suffix.lower() in MESH_SUFFIXES and not is_hidden:
             try:
-                shape = read_shape(path)
+                shape = read_geometry(path)
             except MeshFlowError as error:
                 report(f"Skipped a file. {error}")
                 continue
