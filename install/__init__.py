@@ -1,1 +1,1 @@
-"""Sets up a checkout, and runs its demo and its checks. Needs only Python to start."""
+"""Sets up a checkout, builds the zip, and runs the demo and the checks. Needs only Python."""

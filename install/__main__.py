@@ -1,25 +1,33 @@
-"""`python -m install demo` and `python -m install test`."""
+"""`python -m install build`, `demo` and `test`."""
 
 import argparse
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from .checks import run_checks
 from .environment import CHECKOUT, SetupError, prepare_environment
+from .extension import build_extension
 from .system_libraries import ensure_system_libraries
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
-        prog="python -m install", description="Each command first sets up .venv in the checkout."
+        prog="python -m install", description="Sets up .venv in the checkout when it is needed."
     )
     commands = parser.add_subparsers(dest="command", required=True)
+    build = commands.add_parser("build", help="make the zip that Blender installs")
+    build.add_argument("-o", "--output", type=Path, default=CHECKOUT / "dist", metavar="FOLDER")
     demo = commands.add_parser("demo", help="mesh an example through Blender, and render it")
     demo.add_argument("-o", "--output", type=Path, default=CHECKOUT / "demo", metavar="FOLDER")
     commands.add_parser("test", help="run ruff, mypy and pytest")
     options = parser.parse_args()
     try:
+        if options.command == "build":
+            python = Path(sys.executable) if find_spec("bpy") else prepare_environment()
+            print(f"Built {build_extension(python, options.output)}")
+            return 0
         ensure_system_libraries()
         python = prepare_environment()
         if options.command == "demo":

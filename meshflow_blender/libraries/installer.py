@@ -9,16 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...engine.errors import MeshFlowError
-from ...engine.files.write import write_atomically
 from ...engine.hub import format_size
 from ...engine.progress import Progress
 from . import advice, requirements, wheels
 from .builds import Build
 from .fetch import Fetcher
 from .processes import POLL, run_python
-from .store import Contents, Receipt, Store, delete
+from .store import Contents, Receipt, Store, delete, replacing
 
-FETCHED, UNPACKED = 0.7, 0.93  # Places on the progress bar
+STARTED, FETCHED, UNPACKED = 0.01, 0.7, 0.93  # Places on the progress bar
 TRIAL = """
 import importlib, sys
 sys.path.append(sys.argv[1])
@@ -60,7 +59,9 @@ class Installer:
             for wheel in self._fetch():
                 self.progress(UNPACKED, "Saving")
                 try:
-                    write_atomically(folder / wheel.name, wheel.read_bytes())
+                    folder.mkdir(parents=True, exist_ok=True)
+                    with replacing(folder / wheel.name) as partial:
+                        shutil.copyfile(wheel, partial)
                 except OSError as error:
                     raise MeshFlowError(advice.for_disk(error, folder)) from error
 
@@ -109,7 +110,7 @@ class Installer:
         def on_size(size: int) -> None:
             nonlocal most
             most = max(most, size)
-            self.progress(FETCHED * min(most / self.build.download, 1), stage)
+            self.progress(min(STARTED + FETCHED * most / self.build.download, FETCHED), stage)
 
         return Fetcher(self.build, self.source, self.store.work, self.store.log, on_size).fetch()
 
@@ -123,7 +124,7 @@ class Installer:
         return contents
 
     def _try(self, site: Path) -> None:
-        """In another process, where a crash is harmless. It also compiles them, for a fast start."""
+        """In another process, where a crash is harmless. This also compiles their code."""
         modules = map(requirements.module_name, requirements.wanted())
         arguments = ["-c", TRIAL, str(site), *modules]
         failure = run_python(arguments, self.store.log, lambda: self.progress(UNPACKED, "Testing"))

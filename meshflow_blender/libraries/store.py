@@ -5,6 +5,7 @@ the earlier install in force, and no file changes under a Blender that has it lo
 """
 
 import json
+import os
 import shutil
 import sys
 import zlib
@@ -50,10 +51,9 @@ class Store:
             return None
 
     def commit(self, receipt: Receipt, contents: Contents) -> None:
-        from ...engine.files.write import write_atomically  # Loads NumPy.
-
-        write_atomically(self.folder / receipt.site / CONTENTS, json.dumps(contents).encode())
-        write_atomically(self.folder / "receipt.json", json.dumps(asdict(receipt)).encode())
+        (self.folder / receipt.site / CONTENTS).write_text(json.dumps(contents))
+        with replacing(self.folder / "receipt.json") as partial:
+            partial.write_text(json.dumps(asdict(receipt)))
 
     def damaged_file(self, receipt: Receipt, on_read: Callable[[int], None] | None) -> str | None:
         """A file that is lost or changed. Compares sizes, and with `on_read` every byte too."""
@@ -88,6 +88,17 @@ class Store:
         with suppress(OSError), (self.folder / "lock").open("ab") as file:  # It may be read-only.
             if locks.try_lock(file):
                 self.sweep()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which then takes the name. The engine's own writer needs SciPy."""
+    partial = path.with_name(f".{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def delete(folder: Path) -> None:
