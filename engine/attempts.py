@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .errors import MeshFlowError
-from .finish.fitting import match
+from .finish.glance import glance
 from .finish.prune import PLAIN
 from .finish.quality import Quality, assess
 from .finish.refine import refine
@@ -77,8 +77,7 @@ class Job:
         if proposal.paper_faces is None or not len(faces := proposal.paper_faces()):
             return None
         surface = Surface(proposal.vertices, proposal.vertex_normals, faces).with_faces(faces)
-        fitting = match(surface, Target(cloud, proposal.cloud_normals), self.rng)
-        return Attempt(cloud, surface, assess(fitting, 0, self.rng))
+        return Attempt(cloud, surface, glance(surface, cloud))
 
     def _best_of(self, aim: int | None, other_aim: int | None, progress: Progress) -> Attempt:
         cloud = self._prepare(aim, progress)

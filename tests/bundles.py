@@ -15,11 +15,10 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CU
 def with_triangles(bundle, folder):
     """A copy that keeps every vertex and joins many, so that its random mesh has faces."""
     shutil.copytree(bundle, folder)
-    weights, config = torch.load(folder / "model.pth"), folder / "config.yaml"
+    weights = torch.load(folder / "model.pth")
     weights["mesh_model.decoder.mask_head.2.bias"] += 100
-    weights.get("mesh_model.tau", torch.ones(1)).zero_()
+    weights.get("mesh_model.tau", torch.ones(1)).fill_(0.05)
     torch.save(weights, folder / "model.pth")
-    config.write_text(config.read_text().replace("init_tau: 0.6", "init_tau: 0"))
     return folder
 
 
