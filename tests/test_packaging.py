@@ -1,13 +1,14 @@
 """The wheel, the extension and the demo, each in a process of its own."""
 
 import shutil
+import sys
 import tomllib
 import zipfile
-from pathlib import Path
 
 import bpy
 import pytest
 import trimesh
+from mock_index import MockIndex, bare_python, make_wheels
 
 from processes import CHECKOUT, run_python
 
@@ -22,6 +23,27 @@ assert not {"triton", "torch._dynamo"} & sys.modules.keys()
 # With torch loaded, this is enough to make an unprepared process hang at exit.
 bpy.ops.export_scene.gltf(filepath="out.glb")
 """
+SET_UP = """
+import argparse, numpy, PIL
+parser = argparse.ArgumentParser()
+libraries.add_options(parser)
+bpy.ops.mesh.primitive_torus_add()
+try:
+    bpy.ops.meshflow.generate()
+except RuntimeError as error:
+    print("REFUSED", str(error)[str(error).find("MeshFlow needs") :])
+assert libraries.run(parser.parse_args([])) == 1
+assert not libraries.is_ready()
+
+bpy.context.preferences.system.use_online_access = True
+assert bpy.ops.meshflow.install_libraries(variant="CPU") == {"FINISHED"}
+assert libraries.run(parser.parse_args(["--variant", "cpu"])) == 0
+libraries.activate()
+import torch
+assert ".user" in torch.__file__ and ".user" not in numpy.__file__
+del sys.modules["PIL"]
+assert __import__("PIL").owner == "another add-on"
+"""
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +55,8 @@ def source(tmp_path_factory):
 
 def product_files(source):
     paths = (path for name in ("engine", "meshflow_blender") for path in (source / name).rglob("*"))
-    return {path.relative_to(source).as_posix() for path in paths if path.is_file()}
+    files = (path for path in paths if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(source).as_posix() for path in files}
 
 
 def test_the_wheel_is_whole_and_runs_outside_the_checkout(source, tmp_path):
@@ -53,30 +76,57 @@ meshflow_addon.register()
     assert list(site.glob("*/meshflow")) or list(site.glob("*/meshflow.exe"))
 
 
-def test_the_extension_builds_installs_and_generates(source, tmp_path):
-    tool = next(Path(bpy.utils.system_resource("SCRIPTS")).rglob("blender_ext.py"))
-    archive = tmp_path / "meshflow.zip"
-    run_python(tool, "build", "--source-dir", source, "--output-filepath", archive)
-    run_python(tool, "validate", archive)
-    script = f"""import sys, bpy
-bpy.ops.extensions.package_install_files(
-    filepath={str(archive)!r}, repo="user_default", enable_on_install=True
-)
-assert "bl_ext.user_default.meshflow" in bpy.context.preferences.addons
-assert not {{"torch", "scipy"}} & sys.modules.keys()
+@pytest.fixture(scope="module")
+def archive(source):
+    (source / "private scan.ply").touch()
+    run_python("-m", "install", "build", cwd=source)  # Runs Blender's validator too.
+    (archive,) = (source / "dist").iterdir()
+    return archive
 
-sys.modules["torch"] = None  # As if it were not installed.
-try:
-    bpy.ops.meshflow.generate()
-except RuntimeError as error:
-    print("ADVICE", error)
-del sys.modules["torch"]
-{GENERATE}
-assert not {{"meshflow_addon", "trimesh"}} & sys.modules.keys()
+
+def in_clean_profile(archive, folder, script):
+    start = f"""import sys, time, bpy
+bpy.ops.extensions.package_install_files(
+    filepath={str(archive)!r}, repo="user_default", enable_on_install=False
+)
+start = time.thread_time()
+bpy.ops.preferences.addon_enable(module="bl_ext.user_default.meshflow")
+seconds_to_enable = time.thread_time() - start
+assert not {{"torch", "scipy"}} & sys.modules.keys()
+from bl_ext.user_default.meshflow.meshflow_blender import libraries
 """
-    (tmp_path / "profile").mkdir()
-    done = run_python("-c", script, cwd=tmp_path, BLENDER_USER_RESOURCES=tmp_path / "profile")
-    assert "ADVICE Error: MeshFlow needs torch" in done.stdout
+    (folder / "profile").mkdir()
+    return run_python("-c", start + script, cwd=folder, BLENDER_USER_RESOURCES=folder / "profile")
+
+
+def test_the_zip_holds_the_product_and_nothing_else(source, archive):
+    version = tomllib.loads((source / "pyproject.toml").read_text())["project"]["version"]
+    assert archive.name == f"meshflow-{version}.zip"
+    needed = {name for name in product_files(source) if not name.startswith("engine/training/")}
+    needed |= {"LICENSE", "__init__.py", "blender_manifest.toml", "pyproject.toml"}
+    assert set(zipfile.ZipFile(archive).namelist()) == needed
+    assert "engine/bundled/model.safetensors" in needed
+
+
+def test_the_extension_installs_and_generates(archive, tmp_path):
+    script = f"""{GENERATE}
+assert not {{"meshflow_addon", "trimesh"}} & sys.modules.keys()
+assert seconds_to_enable < 0.3, seconds_to_enable  # With compiling, on a busy machine
+"""
+    in_clean_profile(archive, tmp_path, script)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the bare Python needs symlinks")
+def test_the_extension_sets_itself_up_where_there_is_no_torch(archive, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(bare_python(tmp_path / "bare")))
+    (tmp_path / "PIL").mkdir()
+    (tmp_path / "PIL" / "__init__.py").write_text("owner = 'another add-on'")
+    with MockIndex(make_wheels(tmp_path / "served")) as index:
+        index.only_index(monkeypatch)
+        done = in_clean_profile(archive, tmp_path, SET_UP)
+    assert "REFUSED MeshFlow needs PyTorch" in done.stdout
+    assert "meshflow: error: Online access is off" in done.stderr
+    assert index.downloads("torch") == 1
 
 
 def test_the_wheel_and_the_extension_have_one_version():

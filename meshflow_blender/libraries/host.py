@@ -15,7 +15,7 @@ def packages() -> dict[str, str]:
     """Names and versions. Other add-ons' packages don't count, as they may go at any time."""
     versions: dict[str, str] = {}
     for found in distributions(path=site.getsitepackages()):
-        name, version = (found.metadata.get(key) or "" for key in ("Name", "Version"))
+        name, version = found.name, found.version or ""  # Broken metadata has neither.
         if name and re.fullmatch(r"\d+(\.\d+)*((a|b|rc)\d+)?(\.(post|dev)\d+)*(\+\w+)?", version):
             versions.setdefault(package_name(name), version)
     return versions | {"numpy": numpy.__version__}
