@@ -16,11 +16,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..files.read import read_shape
+    from ..files.read import read_geometry
     from ..files.write import check_destination
 
     check_destination(options.output)
-    shape = read_shape(options.input)
+    shape = read_geometry(options.input)
     refuse_to_replace(options.input, options.output)
     from ..pipeline import Engine
 
