@@ -37,7 +37,7 @@ def outer_skin(points: Floats, faintest: float) -> Points:
     core = ndimage.gaussian_filter(_filled(body), CORE_BLUR) > CORE
     inside = ndimage.gaussian_filter(_filled(crust | core), 1.2) - 0.5
 
-    crossings = np.vstack([_crossings(inside, axis) for axis in range(3)])
+    crossings = np.vstack([zero_crossings(inside, axis) for axis in range(3)])
     slopes = (ndimage.map_coordinates(slope, crossings.T, order=1) for slope in np.gradient(inside))
     return Points(low + crossings * cell, -unit(np.column_stack([*slopes]).astype(np.float64)))
 
@@ -48,7 +48,7 @@ def _filled(solid: Mask) -> Floats:
     return (spaces != spaces[0, 0, 0]).astype(np.float32)
 
 
-def _crossings(field: Floats, axis: int) -> Floats:
+def zero_crossings(field: Floats, axis: int) -> Floats:
     """Where the field passes through zero between neighbouring cells."""
     following = np.roll(field, -1, axis)
     cells = np.nonzero((field > 0) != (following > 0))

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 from ...errors import MeshFlowError
 
-FAMILY, FORMAT_VERSION = "image", 1
+FAMILY = "image"
 HEAD_WIDTH = 32
 
 

@@ -1,21 +1,22 @@
 """Loads an image head's folder: config.json and model.safetensors."""
 
-import json
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from ...errors import MeshFlowError, first_line
+from ..card import read_config
 from ..vision import Dino
 from ..weights import load_weights
-from .config import FAMILY, FORMAT_VERSION, HeadConfig
+from .config import FAMILY, HeadConfig
 from .network import Head
 
 
 def load_head(folder: Path, dino: Dino) -> Head:
     """In fp32, on the CPU."""
     try:
-        config = _read_config(folder / "config.json")
+        config = _head_config(read_config(folder))
         if config.dino_width != dino.width:
             raise MeshFlowError(f"it needs a DINO of width {config.dino_width}, not {dino.width}.")
         with torch.device("meta"):
@@ -26,13 +27,10 @@ def load_head(folder: Path, dino: Dino) -> Head:
     return head.float()
 
 
-def _read_config(path: Path) -> HeadConfig:
+def _head_config(config: dict[str, Any]) -> HeadConfig:
+    if config.get("family") != FAMILY:
+        raise MeshFlowError(f"its family is not {FAMILY!r}.")
     try:
-        config = json.loads(path.read_bytes())
-        if not isinstance(config, dict) or config.get("family") != FAMILY:
-            raise ValueError(f"its family is not {FAMILY!r}")
-        if config.get("format_version") != FORMAT_VERSION:
-            raise ValueError(f"its format version is not {FORMAT_VERSION}")
         return HeadConfig(**config.get("model", {}))
-    except (OSError, ValueError, TypeError, RecursionError) as error:
-        raise MeshFlowError(f"{path.name}: {first_line(error).rstrip('.')}.") from error
+    except TypeError as error:
+        raise MeshFlowError(f"config.json: {first_line(error)}.") from error

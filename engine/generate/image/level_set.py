@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ...geometry import Floats, dot, unit
-from ...prepare.skin import _crossings
+from ...prepare.skin import zero_crossings
 
 SLOPE_STEPS = (1.0, 1.0, 0.5)  # In cells, which are longest in depth
 
@@ -22,7 +22,7 @@ def sample_level_set(
         rises = [value(places + step) - value(places - step) for step in steps]
         return np.column_stack(rises) / (2 * steps.diagonal())
 
-    crossings = np.vstack([_crossings(field, axis) for axis in range(3)]) * cell
+    crossings = np.vstack([zero_crossings(field, axis) for axis in range(3)]) * cell
     inward = unit(slope(crossings))
     # A unit of area is crossed by grid lines in proportion to this sum.
     areas = np.cumsum(1 / np.maximum(np.abs(inward) @ cell, cell.min()))

@@ -1,17 +1,15 @@
 """An anchored network as a task for the training loop."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save
 from torch import Tensor, nn
 
-from ...files.write import write_atomically
 from ...generate.anchored.layers import Block
 from ...generate.anchored.model import AnchoredModel
+from ...generate.store import write_model
 from ..run import Run
 from ..subject import Triangles
 from ..supply import Supply
@@ -80,11 +78,7 @@ class AnchoredTask:
         # Wave vectors are buffers, and stay exact: their rounding would turn distant phases.
         weights = {name: p.detach().half() for name, p in self.network.named_parameters()}
         weights |= dict(self.network.named_buffers())
-        config = {"format_version": 1, "family": "anchored", "model": asdict(self._model.config)}
-        write_atomically(
-            folder / "model.safetensors", save({k: v.cpu() for k, v in weights.items()})
-        )
-        write_atomically(folder / "config.json", json.dumps(config, indent=2).encode())
+        write_model(folder, weights, "anchored", model=asdict(self._model.config))
 
     def close(self) -> None:
         self._supply.close()

@@ -1,19 +1,17 @@
 """The image head's training, as the loop sees it."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save
 from torch import Tensor, nn
 
-from ...files.write import write_atomically
-from ...generate.image.config import FAMILY, FORMAT_VERSION, HeadConfig
+from ...generate.image.config import FAMILY, HeadConfig
 from ...generate.image.layout import RAYS
 from ...generate.image.network import Convolution, Head, dino_tokens
+from ...generate.store import write_model
 from ...generate.vision import Dino
 from .dice import Dice
 from .examples import Examples, render
@@ -74,11 +72,5 @@ def new_head(config: HeadConfig) -> Head:
 
 
 def save_head(head: Head, folder: Path) -> None:
-    weights = {name: value.half().cpu() for name, value in head.state_dict().items()}
-    config = {
-        "format_version": FORMAT_VERSION,
-        "family": FAMILY,
-        "model": asdict(head.config),
-    }
-    write_atomically(folder / "model.safetensors", save(weights))
-    write_atomically(folder / "config.json", (json.dumps(config, indent=2) + "\n").encode())
+    weights = {name: value.half() for name, value in head.state_dict().items()}
+    write_model(folder, weights, FAMILY, model=asdict(head.config))
