@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .files.read import read_shape
     from .measure.evaluation import Evaluation, evaluate
     from .mesh import Mesh
+    from .picture import Picture
     from .pipeline import Engine
     from .reconstruction import Reconstruction
     from .shape import Shape
@@ -18,6 +19,7 @@ __all__ = [
     "Evaluation",
     "Mesh",
     "MeshFlowError",
+    "Picture",
     "Reconstruction",
     "Shape",
     "evaluate",
@@ -29,6 +31,7 @@ _MODULES = {
     "Engine": ".pipeline",
     "Evaluation": ".measure.evaluation",
     "Mesh": ".mesh",
+    "Picture": ".picture",
     "Reconstruction": ".reconstruction",
     "Shape": ".shape",
     "evaluate": ".measure.evaluation",

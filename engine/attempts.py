@@ -1,10 +1,12 @@
 """Runs the stages on a cloud, and runs them again in other ways while the mesh is flawed."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from .errors import MeshFlowError
+from .finish.fitting import Fitting
 from .finish.glance import glance
 from .finish.prune import PLAIN
 from .finish.quality import Quality, assess
@@ -39,6 +41,15 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Fitted(Attempt):
+    fitting: Fitting
+
+    @classmethod
+    def of(cls, fitting: Fitting, tears: float, rng: np.random.Generator) -> Self:
+        return cls(fitting.target.cloud, fitting.surface, assess(fitting, tears, rng), fitting)
+
+
+@dataclass(frozen=True)
 class Job:
     model: Model
     shape: Shape
@@ -46,14 +57,17 @@ class Job:
     wants_solid: bool
     rng: np.random.Generator
     hints: Hints = NO_HINTS
+    wants_quads: bool = False
 
-    def run(self, progress: Progress) -> Attempt:
+    def run(self, progress: Progress) -> Fitted:
         usual = self.model.usual_vertices
         if self.budget is None or not self.model.takes_budget:
             return self._best_of(None, usual, progress)
         if self.budget <= LARGE * usual:
             is_bare = self.shape.normals is None and self.shape.faces is None
             ample = int(self.budget * (SURPLUS if is_bare else SURPLUS_WITH_NORMALS))
+            if self.wants_quads:  # Collapses would break the rows of vertices.
+                ample = self.budget
             aim = max(self.budget, min(usual, max(LEAST_AIM, ample)))
             return self._best_of(aim, usual if aim < 0.75 * usual else None, progress)
 
@@ -79,7 +93,7 @@ class Job:
         surface = Surface(proposal.vertices, proposal.vertex_normals, faces).with_faces(faces)
         return Attempt(cloud, surface, glance(surface, cloud))
 
-    def _best_of(self, aim: int | None, other_aim: int | None, progress: Progress) -> Attempt:
+    def _best_of(self, aim: int | None, other_aim: int | None, progress: Progress) -> Fitted:
         cloud = self._prepare(aim, progress)
         first = self._attempt(cloud, aim, part_of(progress, 0.05, 0.95))
         if first is not None:
@@ -110,7 +124,7 @@ class Job:
 
     def _attempt(
         self, cloud: Cloud, aim: int | None, progress: Progress, guide: Attempt | None = None
-    ) -> Attempt | None:
+    ) -> Fitted | None:
         proposal = self.model.propose(cloud, aim, self.rng, part_of(progress, 0, 0.5), self.hints)
         progress(0.5, "Choosing faces")
         if guide is not None and cloud.normals is None:
@@ -129,8 +143,10 @@ class Job:
             surface = close_holes(surface)
 
         most = self.budget or len(surface.vertices)
-        fitting = refine(surface, target, most, self.rng, part_of(progress, 0.6, 1))
-        return Attempt(cloud, fitting.surface, assess(fitting, tears, self.rng))
+        fitting = refine(
+            surface, target, most, self.rng, part_of(progress, 0.6, 1), self.wants_quads
+        )
+        return Fitted.of(fitting, tears, self.rng)
 
     def _recover(self, cloud: Cloud, proposal: Proposal) -> tuple[Surface, Target]:
         target = Target(cloud, proposal.cloud_normals, self.wants_solid)

@@ -1,13 +1,23 @@
-"""Writes a triangle mesh, in the coordinates that it has."""
+"""Writes a mesh, in the coordinates that it has."""
 
 import secrets
+import struct
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import MeshFlowError, first_line
 from ..geometry import Floats, Indices
+from ..paint import to_bytes, to_linear
+
+
+class _Written(NamedTuple):
+    vertices: Floats
+    faces: Indices
+    polygons: list[list[int]]
+    colours: Floats | None
 
 
 def check_destination(path: Path) -> None:
@@ -18,10 +28,18 @@ def check_destination(path: Path) -> None:
         raise _refusal(path, "it is a folder")
 
 
-def write_mesh(path: Path, vertices: Floats, faces: Indices) -> None:
+def write_mesh(
+    path: Path,
+    vertices: Floats,
+    faces: Indices,
+    polygons: list[list[int]] | None = None,
+    colours: Floats | None = None,
+) -> None:
+    """`polygons` and sRGB `colours` go to the formats that have them."""
     check_destination(path)
+    mesh = _Written(vertices, faces, polygons or faces.tolist(), colours)
     try:
-        write_atomically(path, ENCODERS[path.suffix.lower()](vertices, faces))
+        write_atomically(path, ENCODERS[path.suffix.lower()](mesh))
     except (OSError, MeshFlowError) as error:
         raise _refusal(path, first_line(error)) from error
 
@@ -47,46 +65,68 @@ def _fits_single_precision(vertices: Floats) -> bool:
     return bool(rounding <= 1e-4 * np.ptp(vertices, axis=0).max())
 
 
-def _ply(vertices: Floats, faces: Indices) -> bytes:
-    name, kind = ("float", "<f4") if _fits_single_precision(vertices) else ("double", "<f8")
+def _ply(mesh: _Written) -> bytes:
+    name, kind = ("float", "<f4") if _fits_single_precision(mesh.vertices) else ("double", "<f8")
+    properties = [f"{name} {axis}" for axis in "xyz"]
+    columns = [np.ascontiguousarray(mesh.vertices, kind).view(np.uint8)]
+    if mesh.colours is not None:
+        properties += ["uchar red", "uchar green", "uchar blue"]
+        columns.append(to_bytes(mesh.colours))
     header = (
-        f"ply\nformat binary_little_endian 1.0\nelement vertex {len(vertices)}\n"
-        f"property {name} x\nproperty {name} y\nproperty {name} z\n"
-        f"element face {len(faces)}\nproperty list uchar int vertex_indices\nend_header\n"
+        f"ply\nformat binary_little_endian 1.0\nelement vertex {len(mesh.vertices)}\n"
+        + "".join(f"property {entry}\n" for entry in properties)
+        + f"element face {len(mesh.polygons)}\nproperty list uchar int vertex_indices\nend_header\n"
     )
-    rows = np.empty(len(faces), [("count", "u1"), ("corners", "<i4", 3)])
-    rows["count"], rows["corners"] = 3, faces
-    return header.encode() + vertices.astype(kind).tobytes() + rows.tobytes()
+    rows = (struct.pack(f"<B{len(corners)}i", len(corners), *corners) for corners in mesh.polygons)
+    return header.encode() + np.hstack(columns).tobytes() + b"".join(rows)
 
 
-def _obj(vertices: Floats, faces: Indices) -> bytes:
-    lines = [f"v {x!r} {y!r} {z!r}\n" for x, y, z in vertices.tolist()]
-    lines += [f"f {a} {b} {c}\n" for a, b, c in (faces + 1).tolist()]
+def _obj(mesh: _Written) -> bytes:
+    rows = mesh.vertices
+    if mesh.colours is not None:
+        rows = np.hstack([rows, mesh.colours.astype(np.float64).round(4)])
+    lines = [f"v {' '.join(map(repr, row))}\n" for row in rows.tolist()]
+    lines += [f"f {' '.join(str(index + 1) for index in corners)}\n" for corners in mesh.polygons]
     return "".join(lines).encode()
 
 
-def _glb(vertices: Floats, faces: Indices) -> bytes:
+def _glb(mesh: _Written) -> bytes:
     import trimesh  # Slow to import, and other formats do without.
 
     # A node's transform has double precision, which vertices lack.
     placement = np.eye(4)
-    if not _fits_single_precision(vertices):
-        placement[:3, 3] = vertices.mean(axis=0)
+    if not _fits_single_precision(mesh.vertices):
+        placement[:3, 3] = mesh.vertices.mean(axis=0)
     scene = trimesh.Scene()
-    mesh = trimesh.Trimesh(vertices - placement[:3, 3], faces, process=False)
-    scene.add_geometry(mesh, geom_name="MeshFlow", transform=placement)
-    return trimesh.exchange.gltf.export_glb(scene, include_normals=False)
+    placed = trimesh.Trimesh(mesh.vertices - placement[:3, 3], mesh.faces, process=False)
+    if mesh.colours is not None:
+        # Trimesh's own colours have 8 bits, which in linear light would band the dark ones.
+        placed.vertex_attributes["_COLOR"] = to_linear(mesh.colours).astype(np.float32)
+    scene.add_geometry(placed, geom_name="MeshFlow", transform=placement)
+    return trimesh.exchange.gltf.export_glb(
+        scene, include_normals=False, tree_postprocessor=_show_colours
+    )
 
 
-def _stl(vertices: Floats, faces: Indices) -> bytes:
+def _show_colours(tree: dict[str, Any]) -> None:
+    primitive = tree["meshes"][0]["primitives"][0]
+    if "_COLOR" in (attributes := primitive["attributes"]):
+        attributes["COLOR_0"] = attributes.pop("_COLOR")
+        # The default material is a metal.
+        tree["materials"] = [{"name": "MeshFlow", "pbrMetallicRoughness": {"metallicFactor": 0}}]
+        primitive["material"] = 0
+
+
+def _stl(mesh: _Written) -> bytes:
     import trimesh
 
-    if not _fits_single_precision(vertices):
+    if not _fits_single_precision(mesh.vertices):
         raise MeshFlowError("STL is too coarse this far from the origin; use .ply, .obj or .glb")
-    return trimesh.exchange.stl.export_stl(trimesh.Trimesh(vertices, faces, process=False))
+    triangles = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False)
+    return trimesh.exchange.stl.export_stl(triangles)
 
 
-ENCODERS: dict[str, Callable[[Floats, Indices], bytes]] = {
+ENCODERS: dict[str, Callable[[_Written], bytes]] = {
     ".ply": _ply,
     ".obj": _obj,
     ".glb": _glb,

@@ -21,6 +21,9 @@ from ..geometry import (
 )
 from ..groups import first_disjoint, members
 from ..surface import Surface
+from ..target import Target
+from .fitting import Fitting
+from .seam import PIN, collapse_keeps_seam, held, on_seam
 
 RIM = 0.02  # Every face counts as this much wider, or a thin plate's outline would be free to move.
 LENGTH_COST = 1e-6  # Breaks ties on flat faces in favour of short edges.
@@ -43,19 +46,23 @@ class Collapses(NamedTuple):
 
 
 def rate_collapses(
-    surface: Surface, loss: Loss, edge: Indices, count: int | None = None
+    surface: Surface, fitting: Fitting, edge: Indices, count: int | None = None
 ) -> Collapses:
-    """Of the given half-edges, or only of the `count` most promising."""
+    """Of the given half-edges, or only of the `count` most promising.
+
+    `fitting` sets the prices, and may be of an earlier surface.
+    """
+    loss, target = fitting.loss, fitting.target
     start, end = half_edges(surface.faces)
     ends = np.column_stack([start[edge], end[edge]])
     planes = _Planes(surface)
-    position, rough_cost = planes.best_positions(ends)
+    position, rough_cost = planes.best_positions(ends, target)
     chosen = np.argsort(rough_cost, kind="stable")[:count]
     edge, ends, position = edge[chosen], ends[chosen], position[chosen]
     folds, growth = _reshaping(surface, ends, position)
     cost = planes.costs(ends, position, loss) + growth * loss(np.sqrt(growth) / 4)
     span = surface.vertices[ends[:, 0]] - surface.vertices[ends[:, 1]]
-    allowed = _keeps_topology(surface, edge)
+    allowed = _keeps_topology(surface, edge) & collapse_keeps_seam(surface, target, edge)
     order = np.argsort(cost + LENGTH_COST * dot(span, span), kind="stable")
     return Collapses(ends[order], position[order], cost[order], allowed[order], folds[order])
 
@@ -97,7 +104,7 @@ class _Planes:
         self.slack = np.repeat([0, BORDER_DOUBT], [len(start), 2 * len(fence)])
         self.span = np.concatenate([longest, *[2 * sides[border]] * 2])
 
-    def best_positions(self, ends: Indices) -> tuple[Floats, Floats]:
+    def best_positions(self, ends: Indices, target: Target) -> tuple[Floats, Floats]:
         """Where each edge's merged vertex is nearest to the planes, and its squared distance."""
         weighted = self.normal * (self.area + RIM * self.span)[:, None]
         forms = np.einsum("ni,nj->nij", weighted, self.normal).reshape(-1, 9)
@@ -110,9 +117,14 @@ class _Planes:
         on_edge = along * (dot(pull, along) / (resistance + 1e-12))[:, None]
         hold = ANCHORING * np.trace(both, axis1=1, axis2=2) + 1e-12
         system = both + hold[:, None, None] * np.eye(3)
-        move = np.linalg.solve(system, (pull + hold[:, None] * on_edge)[..., None])[..., 0]
+        force = pull + hold[:, None] * on_edge
+        inner = np.minimum(origin, self.vertices[ends[:, 1]])  # Its x is the nearer to any seam.
+        pin = PIN * hold / ANCHORING * on_seam(inner, target)
+        system[:, 0, 0] += pin
+        force[:, 0] -= pin * origin[:, 0]
+        move = np.linalg.solve(system, force[..., None])[..., 0]
         cost = np.einsum("ni,nij,nj->n", move, both, move) + dot(along - 2 * move, pull)
-        return origin + move, cost + LENGTH_COST * dot(along, along)
+        return held(inner, origin + move, target), cost + LENGTH_COST * dot(along, along)
 
     def costs(self, ends: Indices, position: Floats, loss: Loss) -> Floats:
         place, plane = members(self.vertex, len(self.vertices), ends.ravel())

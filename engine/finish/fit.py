@@ -8,6 +8,7 @@ from .equations import Equations, solve
 from .fitting import LEAST_TOLERANCE, Fitting
 from .flatness import flattening
 from .flip import flip_edges
+from .seam import held, pinning
 
 STIFFNESS = 0.06  # Holds a vertex still in the directions that no point constrains.
 REACH = 0.5  # Points much further off than this belong to something that the mesh lacks.
@@ -20,13 +21,14 @@ def settle(fitting: Fitting) -> Fitting:
     return fit_vertices(flip_edges(fit_vertices(fitting)))
 
 
-def fit_vertices(fitting: Fitting) -> Fitting:
-    """One step towards the cloud."""
-    surface, noise = fitting.surface, fitting.target.cloud.noise
+def fit_vertices(fitting: Fitting, *wishes: Equations) -> Fitting:
+    """One step towards the cloud, and towards any other wishes."""
+    surface, target, noise = fitting.surface, fitting.target, fitting.target.cloud.noise
     # Stiffer on a noisy cloud, where loosely held vertices would slide and fold their faces.
     stiffness = STIFFNESS * max(1, 2 * noise / LEAST_TOLERANCE)
     wanted = _to_points(fitting), _from_empty_space(fitting), flattening(fitting)
-    step = solve(wanted, len(surface.vertices), stiffness)
+    step = solve([*wanted, pinning(surface, target), *wishes], len(surface.vertices), stiffness)
+    step = held(surface.vertices, surface.vertices + step, target) - surface.vertices
     return fitting.edited(_without_new_folds(surface, step))
 
 

@@ -5,7 +5,7 @@ Modelled shapes are mostly flat polygons, so this is more accurate as well as ti
 
 import numpy as np
 
-from ..geometry import dot, half_edges, next_half_edge, unit
+from ..geometry import Indices, dot, half_edges, next_half_edge, unit
 from .equations import Equations
 from .fitting import Fitting
 
@@ -14,9 +14,17 @@ DOUBT = 4.0  # A bend's variance, in units of the noise's over the faces' number
 
 
 def flattening(fitting: Fitting) -> Equations:
-    """For each inner edge, closes the gap between the two diagonals of its faces."""
     surface = fitting.surface
     edge = np.flatnonzero(surface.twins > np.arange(len(surface.twins)))
+    flat = closing_diagonals(fitting, edge)
+    variance = DOUBT * fitting.target.cloud.noise**2 + 1e-8
+    trust = flat.trust / (1 + flat.gap**2 * flat.trust / variance) ** 2
+    return flat._replace(trust=trust * (surface.bend_cosines.ravel()[edge] > GENTLE))
+
+
+def closing_diagonals(fitting: Fitting, edge: Indices) -> Equations:
+    """For inner half-edges, closes the gap between the two diagonals of their faces."""
+    surface = fitting.surface
     pair = np.column_stack([edge, surface.twins[edge]])
     start, end = half_edges(surface.faces)
     corners = np.column_stack([start[pair], end[next_half_edge(pair)]])
@@ -30,7 +38,4 @@ def flattening(fitting: Fitting) -> Equations:
     gap = dot(crossing - a, normal)
 
     points = fitting.target.density * area.sum(axis=1) / dot(weights, weights)
-    variance = DOUBT * fitting.target.cloud.noise**2 + 1e-8
-    trust = points / (1 + gap**2 * points / variance) ** 2
-    is_gentle = dot(*surface.face_normals[pair.T // 3]) > GENTLE
-    return Equations(corners, weights, normal, gap, trust * is_gentle)
+    return Equations(corners, weights, normal, gap, points)

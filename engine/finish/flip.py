@@ -21,6 +21,7 @@ from ..groups import first_disjoint, members
 from ..spatial.triangles import nearest_on_faces
 from ..surface import Surface
 from .fitting import Fitting
+from .seam import flip_keeps_seam
 
 POINTS_PER_FACE = 12
 MOST_CHANGE = 3.0  # Times the loss
@@ -36,31 +37,36 @@ FLIP_COST = 0.2  # The network's choice stands unless another is clearly better.
 
 def flip_edges(fitting: Fitting) -> Fitting:
     surface = fitting.surface
-    edge, turned = _flippable(surface)
+    edge, turned = flippable(fitting)
     pair = np.column_stack([edge, surface.twins[edge]]) // 3
     gain = fitting.vertex_cost * (_tidiness_gain(surface, edge, turned) - FLIP_COST)
     hopeful = np.flatnonzero(_could_gain(fitting, pair, turned, gain))
-    gain = gain[hopeful] + _accuracy_gain(fitting, pair[hopeful], turned[hopeful])
+    gain = gain[hopeful] + accuracy_gain(fitting, pair[hopeful], turned[hopeful])
     better = hopeful[np.argsort(-gain, kind="stable")[: np.count_nonzero(gain > 0)]]
-    if not len(better):
-        return fitting
-    # Two flips may share no face, and must not make the same edge.
-    new_edge = undirected_keys(*turned[better, 0, 1:].T)
-    claims = np.column_stack([pair[better], -new_edge]).tolist()
-    chosen = better[first_disjoint(claims, claims)]
-    faces = surface.faces.copy()
+    return with_flips(fitting, pair[better], turned[better])[0]
+
+
+def with_flips(fitting: Fitting, pair: Indices, turned: Indices) -> tuple[Fitting, Indices]:
+    """Makes, in order, the flips that share no face and no new edge. Also tells which they were."""
+    claims = np.column_stack([pair, -undirected_keys(*turned[:, 0, 1:].T)]).tolist()
+    if not len(chosen := first_disjoint(claims, claims)):
+        return fitting, chosen
+    faces = fitting.surface.faces.copy()
     faces[pair[chosen]] = turned[chosen]
-    return fitting.edited(replace(surface, faces=faces))
+    return fitting.edited(replace(fitting.surface, faces=faces)), chosen
 
 
-def _flippable(surface: Surface) -> tuple[Indices, Indices]:
+def flippable(fitting: Fitting) -> tuple[Indices, Indices]:
     """Half-edges a → b between corners c and d, and the faces (a, d, c), (b, c, d) they'd give."""
+    surface = fitting.surface
     start, end = half_edges(surface.faces)
     edge = np.flatnonzero(surface.twins > np.arange(len(start)))
     c, d = end[next_half_edge(edge)], end[next_half_edge(surface.twins[edge])]
     existing = undirected_keys(start, end)
     free = (c != d) & ~np.isin(undirected_keys(c, d), existing)
-    return edge[free], np.column_stack([start[edge], d, c, end[edge], c, d])[free].reshape(-1, 2, 3)
+    turned = np.column_stack([start[edge], d, c, end[edge], c, d]).reshape(-1, 2, 3)
+    free &= flip_keeps_seam(surface, fitting.target, turned)
+    return edge[free], turned[free]
 
 
 def _could_gain(fitting: Fitting, pair: Indices, turned: Indices, tidiness_gain: Floats) -> Mask:
@@ -103,7 +109,7 @@ def _bend(cosine: Floats) -> Floats:
     return np.arccos(cosine.clip(-1, 1)) / (np.pi / 2) + FOLD_COST * (FOLDED - cosine).clip(min=0)
 
 
-def _accuracy_gain(fitting: Fitting, pair: Indices, turned: Indices) -> Floats:
+def accuracy_gain(fitting: Fitting, pair: Indices, turned: Indices) -> Floats:
     """How much nearer to their points the turned faces would be, judged on a sample."""
     surface, count = fitting.surface, len(fitting.surface.faces)
     # The points are in random order, so the first few of a face are a fair sample.

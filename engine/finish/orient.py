@@ -1,15 +1,28 @@
 """Turns inside-out solids the right way round."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..geometry import dot, half_edges, length, sum_rows, unit
 from ..spatial.winding import winding_numbers
 from ..surface import Surface
+from .fitting import Fitting
 
 MOST_OPENING = 0.05  # A part with a larger share of its area missing is a sheet, with no inside.
 LEVEL = 0.8
 STALE = 0.92  # The cosine between a vertex's decoded normal and its faces' own
 PROBES = 8
+
+
+def facing_out(fitting: Fitting) -> Fitting:
+    """The points' normals turn with their faces, so that the mesh can be fitted further."""
+    surface, target = fitting.surface, fitting.target
+    turned = orient_outward(surface, target.cloud.normals is None)
+    if not (flip := turned.faces[:, 0] != surface.faces[:, 0]).any():
+        return replace(fitting, surface=turned)
+    normals = np.where(flip[fitting.face, None], -target.normals, target.normals)
+    return replace(fitting, target=replace(target, normals=normals)).edited(turned)
 
 
 def orient_outward(surface: Surface, sides_are_guessed: bool) -> Surface:
@@ -31,12 +44,12 @@ def orient_outward(surface: Surface, sides_are_guessed: bool) -> Surface:
         is_cavity = (enclosure > 0.5).all()
         flip[inverted] = not is_cavity
     flip |= sides_are_guessed & (facing[:, 2] < -LEVEL)
-    return _with_true_normals(
+    return with_true_normals(
         Surface(vertices, surface.normals, np.where(flip[part, None], faces[:, ::-1], faces))
     )
 
 
-def _with_true_normals(surface: Surface) -> Surface:
+def with_true_normals(surface: Surface) -> Surface:
     """Keeps the network's normals, except where the finished faces point another way."""
     start, end = half_edges(surface.faces)
     sides = unit(surface.vertices[end] - surface.vertices[start]).reshape(-1, 3, 3)

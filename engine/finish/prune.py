@@ -38,7 +38,7 @@ def without_leftovers(fitting: Fitting, rng: np.random.Generator) -> Fitting:
     """On a plain shape, where each spare vertex shows, tries them a few at a time."""
     batch, passed = 1, 0
     while 4 < len((surface := fitting.surface).vertices) <= PLAIN and passed < TRIES:
-        options = rate_collapses(surface, fitting.loss, surface.edges)
+        options = rate_collapses(surface, fitting, surface.edges)
         is_cheap = options.cost * fitting.target.density < LEFTOVER_COST * fitting.vertex_cost
         # Even those that fold a face are tried, since a flip may unfold it.
         order = np.argsort(options.folds, kind="stable")

@@ -7,7 +7,7 @@ import numpy as np
 from ..prepare.neighbours import nearest
 from ..spatial.closest import closest_on_mesh
 from ..spatial.winding import winding_numbers
-from ..target import REACH
+from ..target import REACH, Target
 from .fitting import Fitting
 from .prune import PLAIN, may_have_leftovers
 from .untangle import crossings
@@ -57,11 +57,16 @@ class Quality:
         return [f"A small part of the source is missing. {advice}"] * self.has_lost_part
 
 
-def assess(fitting: Fitting, tears: float, rng: np.random.Generator) -> Quality:
-    surface, target = fitting.surface, fitting.target
+def near_distance(target: Target) -> float:
+    """Within this of a point, a mesh covers it."""
     # Objects that stand far apart are no larger for it.
     size = min(float(np.ptp(target.points, axis=0).max()), 2 * target.cloud.cells**0.5)
-    near = max(NEAR * size, 3 * target.cloud.noise)
+    return max(NEAR * size, 3 * target.cloud.noise)
+
+
+def assess(fitting: Fitting, tears: float, rng: np.random.Generator) -> Quality:
+    surface, target = fitting.surface, fitting.target
+    near = near_distance(target)
     distance = fitting.distance.copy()
     missed = np.flatnonzero(distance > near)
     # Following a point from face to face can end short of its nearest one.

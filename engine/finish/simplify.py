@@ -1,5 +1,7 @@
 """Meets the vertex budget, and drops vertices that add no shape."""
 
+import math
+
 import numpy as np
 
 from ..errors import MeshFlowError
@@ -10,14 +12,19 @@ from ..spatial.closest import closest_on_mesh
 from ..surface import Surface
 from .collapse import collapse, rate_collapses
 from .fitting import Fitting, match
+from .seam import spent, surgery_keeps_seam
 
 ROUND_SHARE = 0.12  # Costs go stale as edges collapse, so a round removes at most this share.
 CUTS_TRIED = 4
 FOLLOWABLE = 0.6  # With a smaller share left, points have too far to walk and are matched anew.
 
 
+class TooFewVerticesError(MeshFlowError):
+    """No edit is left that would remove a vertex."""
+
+
 def simplify(
-    fitting: Fitting, most: int, vertex_cost: float, rng: np.random.Generator
+    fitting: Fitting, most: float, vertex_cost: float, rng: np.random.Generator
 ) -> tuple[Fitting, float]:
     """Leaves at most `most` vertices, each worth its cost, and gives the price of the last ones."""
     surface, density = fitting.surface, fitting.target.density
@@ -25,10 +32,8 @@ def simplify(
     dearest, patience = 0.0, 1
     while True:
         count = len(surface.vertices)
-        needed = min(count - most, 1 + int(ROUND_SHARE * count))
-        options = rate_collapses(
-            surface, fitting.loss, surface.edges, patience * max(64, count // 2)
-        )
+        needed = min(math.ceil(spent(surface, fitting.target) - most), 1 + int(ROUND_SHARE * count))
+        options = rate_collapses(surface, fitting, surface.edges, patience * max(64, count // 2))
         usable = options.keeps_topology & ~options.folds
         free = np.flatnonzero(usable & (options.cost * density < vertex_cost))
         if len(free):
@@ -48,8 +53,8 @@ def simplify(
             if not len(chosen):  # Rather a folded face than a broken budget.
                 chosen, quota = np.flatnonzero(options.keeps_topology)[:1], 1
             if not len(chosen):
-                raise MeshFlowError(
-                    f"This shape does not fit in {most} vertices. Raise the budget."
+                raise TooFewVerticesError(
+                    "This shape does not fit in so few vertices. Raise the budget."
                 )
             dearest = max(dearest, options.cost[chosen[len(chosen) // 2]] * density)
         surface, moved = collapse(surface, options.ends[chosen], options.position[chosen], quota)
@@ -64,7 +69,7 @@ def simplify(
 def cheap_share(fitting: Fitting, cost: float) -> float:
     """The share of vertices that one collapse could remove for less than the cost."""
     surface = fitting.surface
-    options = rate_collapses(surface, fitting.loss, surface.edges)
+    options = rate_collapses(surface, fitting, surface.edges)
     cheap = options.ends[options.cost * fitting.target.density < cost]
     return float(vertices_of(cheap, len(surface.vertices)).mean())
 
@@ -80,7 +85,8 @@ def _cut_if_cheaper(
     for edge in np.argsort(cost, kind="stable")[: np.count_nonzero(cost < price)][:tries]:
         unwanted = np.any(np.isin(surface.faces, blocked[edge]), axis=1)
         fewer = cut_out(surface, unwanted)
-        if saved := len(fewer.vertices) and max(0, len(surface.vertices) - len(fewer.vertices)):
+        saved = len(fewer.vertices) and max(0, len(surface.vertices) - len(fewer.vertices))
+        if saved and surgery_keeps_seam(surface, fewer, fitting.target):
             centres = surface.vertices[surface.faces[unwanted]].mean(axis=1)
             gaps = closest_on_mesh(centres, fewer.vertices, fewer.faces)[0]
             if surface.areas[unwanted] @ fitting.loss(gaps) < saved * price:

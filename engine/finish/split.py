@@ -7,6 +7,7 @@ from ..geometry import Floats, Indices, dot, half_edges, length, next_half_edge,
 from ..groups import first_disjoint
 from ..surface import Surface
 from .fitting import Fitting
+from .seam import held
 
 PLACES = np.array([0.25, 0.5, 0.75])  # Along an edge
 DOUBT = 0.7  # In points. Keeps a stray or two from drawing out a spike.
@@ -32,7 +33,8 @@ def split_edges(fitting: Fitting, least_gain: float, most: int) -> Fitting:
     def between(values: Floats) -> Floats:
         return values[start[edge]] + place[edge, None] * (values[end[edge]] - values[start[edge]])
 
-    vertices = np.vstack([surface.vertices, between(surface.vertices) + shift[edge]])
+    spots = between(surface.vertices)
+    vertices = np.vstack([surface.vertices, held(spots, spots + shift[edge], fitting.target)])
     normals = np.vstack([surface.normals, unit(between(surface.normals))])
     faces = _divided(surface, edge, len(surface.vertices) + np.arange(len(edge)))
     return fitting.edited(Surface(vertices, normals, faces))

@@ -11,6 +11,7 @@ from ..spatial.crossings import crossing_pairs
 from ..surface import Surface
 from .collapse import collapse, rate_collapses
 from .fitting import Fitting, match
+from .seam import held, spent, surgery_keeps_seam
 
 MARGIN = 5e-4
 CLEARANCE = 0.01
@@ -77,16 +78,17 @@ def _smoothed(fitting: Fitting, pairs: Indices, rng: np.random.Generator) -> Fit
 
 def _where_it_helps(fitting: Fitting, pairs: Indices, moves: Floats) -> Fitting:
     surface = fitting.surface
-    after = crossings(surface.with_vertices(surface.vertices + moves))
+    moved = held(surface.vertices, surface.vertices + moves, fitting.target)
+    after = crossings(surface.with_vertices(moved))
     helps = (_tangles(surface, after) < _tangles(surface, pairs)) & moves.any(axis=1)
     if not helps.any():
         return fitting
-    return fitting.edited(surface.with_vertices(surface.vertices + moves * helps[:, None]))
+    return fitting.edited(surface.with_vertices(np.where(helps[:, None], moved, surface.vertices)))
 
 
 def _collapsed(fitting: Fitting, pairs: Indices, rng: np.random.Generator) -> Fitting:
     sides = (3 * np.unique(pairs)[:, None] + np.arange(3)).ravel()
-    options = rate_collapses(fitting.surface, fitting.loss, sides)
+    options = rate_collapses(fitting.surface, fitting, sides)
     usable = np.flatnonzero(options.keeps_topology & ~options.folds)
     chosen = usable[: 1 + len(usable) // 4]
     if not len(chosen):
@@ -100,7 +102,9 @@ def _cut(fitting: Fitting, pairs: Indices, rng: np.random.Generator) -> Fitting:
     surface = fitting.surface
     tangles = _tangles(surface, pairs) * rng.uniform(0.5, 1, len(surface.vertices))
     fewer = cut_out(surface, (surface.faces == tangles.argmax()).any(axis=1))
-    if not 0 < len(fewer.vertices) <= len(surface.vertices):
+    if not 0 < spent(fewer, fitting.target) <= spent(surface, fitting.target):
+        return fitting
+    if not surgery_keeps_seam(surface, fewer, fitting.target):
         return fitting
     return match(fewer, fitting.target, rng)
 
