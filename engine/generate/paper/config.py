@@ -13,7 +13,7 @@ Section = TypeVar("Section")
 FEATURES = ("verts_normal", "neighbor_points", "degree", "adjacency_matrix", "verts_mask")
 EMBEDDED = "embed@"  # Before a feature's name: its Fourier features are used in its place.
 MOST_LAYERS, MOST_STEPS, MOST_ROWS, MOST_PIXELS = 128, 1000, 16384, 2048
-MAY_BE_ZERO = ("latent_width", "frequencies")
+MAY_BE_ZERO = ("latent_width", "frequencies", "cloud_points")
 
 
 @dataclass(frozen=True)
@@ -98,12 +98,15 @@ class PaperConfig:
     training_steps: int
     shift: float
     guidance: float
+    cloud_points: int = 0  # How many a point encoder reads. With 0 there is none.
 
     def __post_init__(self) -> None:
         _check_fields(self)
         _require(self.steps <= MOST_STEPS, f"{self.steps} steps are over {MOST_STEPS}")
         _require(16 <= self.image_size <= MOST_PIXELS, f"image_size is not 16 to {MOST_PIXELS}")
         _require(self.shift > 0, "shift is not positive")
+        if self.cloud_points:
+            _require_multiple("token_width", self.dit.token_width, self.vae.heads)
 
     @property
     def channels(self) -> int:
@@ -112,11 +115,12 @@ class PaperConfig:
 
 
 def parse(kind: type[Section], values: Any) -> Section:
-    """One of the classes above from its JSON form, which must have every field and no other."""
+    """One of the classes above from its JSON form, with every required field and no other."""
     if not isinstance(values, dict):
         raise MeshFlowError(f"its config has no section for a {kind.__name__}.")
     types = kind.__annotations__
-    if odd := sorted(types.keys() ^ values.keys()):
+    optional = {name for name in types if hasattr(kind, name)}
+    if odd := sorted((types.keys() ^ values.keys()) - optional):
         problem = "has an unknown" if odd[0] in values else "lacks the"
         raise MeshFlowError(f"its config {problem} size {odd[0]!r}.")
 

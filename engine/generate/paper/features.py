@@ -61,8 +61,7 @@ def mesh_features(
     count = len(vertices)
     if count > config.rows:
         raise MeshFlowError(f"The mesh has {count:,} vertices, and this VAE takes {config.rows:,}.")
-    neighbours = _neighbours(faces, count, config.most_neighbours)
-    is_neighbour = neighbours >= 0
+    neighbours = neighbour_table(faces, count, config.most_neighbours)
 
     # Padding lies on the surface, and copies the connections of its face's nearest corner.
     areas = face_areas(vertices, faces)
@@ -70,31 +69,47 @@ def mesh_features(
     nearest = length(vertices[corners] - spots[:, None]).argmin(axis=1)
     source = np.append(np.arange(count), corners[np.arange(len(corners)), nearest])
 
-    def entry(name: str) -> Floats:
+    positions, directions = (
+        torch.from_numpy(np.vstack(parts).astype(np.float32))[None]
+        for parts in ((vertices, spots), (normals, direction_or_up(face_cross(vertices, corners))))
+    )
+    table, sources = (torch.from_numpy(x)[None].long() for x in (neighbours[source], source))
+    return row_features(positions, directions, table, sources, config)[0]
+
+
+def row_features(
+    positions: Tensor, normals: Tensor, neighbours: Tensor, source: Tensor, config: VaeConfig
+) -> Tensor:
+    """For (b, r, ·) rows. `source` is the vertex whose `neighbours` a row has: itself, if real."""
+    is_neighbour = neighbours >= 0
+
+    def entry(name: str) -> Tensor:
         if name == "verts_normal":
-            return np.vstack([normals, direction_or_up(face_cross(vertices, corners))])
+            return normals
         if name == "neighbor_points":
-            return (vertices[neighbours] * is_neighbour[..., None])[source]
+            found = positions.take_along_dim(neighbours.clamp(min=0).flatten(1)[..., None], 1)
+            return (found.view(*neighbours.shape, 3) * is_neighbour[..., None]).flatten(2)
         if name == "degree":
-            return is_neighbour.sum(axis=1)[source]
+            return is_neighbour.sum(-1, keepdim=True)
         if name == "verts_mask":
-            return (np.arange(config.rows) < count).astype(np.float32)
-        adjacency = np.zeros((count, count), np.float32)
-        adjacency[np.nonzero(is_neighbour)[0], neighbours[is_neighbour]] = 1
-        return adjacency[np.ix_(source, source)]
+            return (source == torch.arange(config.rows, device=source.device))[..., None]
+        return adjacency(neighbours).take_along_dim(source[:, None], 2)
 
-    def columns(values: Floats, is_embedded: bool) -> Tensor:
-        x = torch.from_numpy(values.astype(np.float32).reshape(config.rows, -1))
-        return fourier(x, config) if is_embedded else x
+    def columns(name: str) -> Tensor:
+        x = entry(name.removeprefix(EMBEDDED)).float()
+        return fourier(x, config) if name.startswith(EMBEDDED) else x
 
-    entries = [
-        columns(entry(name.removeprefix(EMBEDDED)), name.startswith(EMBEDDED))
-        for name in config.features
-    ]
-    return torch.cat([columns(np.vstack([vertices, spots]), True), *entries], -1)
+    return torch.cat([fourier(positions, config), *map(columns, config.features)], -1)
 
 
-def _neighbours(faces: Indices, count: int, most: int) -> Indices:
+def adjacency(neighbours: Tensor) -> Tensor:
+    """(b, r, r) booleans, from (b, r, ·) row numbers that are padded with -1."""
+    size, rows = neighbours.shape[:2]
+    blank = neighbours.new_zeros((size, rows, 1 + rows), dtype=torch.bool)
+    return blank.scatter_(2, neighbours + 1, True)[..., 1:]
+
+
+def neighbour_table(faces: Indices, count: int, most: int) -> Indices:
     """(count, most): higher-numbered neighbours in order, then lower-numbered ones, then -1."""
     edges = unique_edges(faces)
     start, end = np.vstack([edges, edges[:, ::-1]]).T

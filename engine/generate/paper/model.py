@@ -66,6 +66,8 @@ class PaperModel:
     ) -> Proposal:
         config, (count, size), tokens = self.config, self._counts(budget), None
         if hints.picture is not None:
+            if config.cloud_points:
+                raise MeshFlowError("This model attends to the cloud, so it cannot take an image.")
             progress(0, "Reading the image")
             tokens = self.reader.tokens(hints.picture).to(self.sampler.device)
 
@@ -78,6 +80,9 @@ class PaperModel:
         # The cloud is in random order. Its points repeat only if there are too few.
         points = frame.to_model(np.resize(cloud.points, (size, 3)))
         voxels = voxel_indices(self._batch(points), config.voxels)
+        if self.network.points is not None:
+            seen = frame.to_model(np.resize(cloud.points, (config.cloud_points, 3)))
+            tokens = self.network.points(self._batch(seen))
         noise = self._batch(rng.standard_normal((size, config.channels)))
         latents = self.sampler(noise, voxels, tokens, count, after_step)
         rows, mask = self._decode(latents * config.latent_deviation + config.latent_mean)

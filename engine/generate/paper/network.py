@@ -8,6 +8,7 @@ from torch import nn
 
 from .config import PaperConfig
 from .dit import DiT
+from .points import PointEncoder
 from .vae import MeshVAE
 
 # The blocks' matrix products do nearly all the arithmetic. The rest stays in fp32.
@@ -22,6 +23,7 @@ class PaperNetwork(nn.Module):
         self.config = config
         self.vae = MeshVAE(config.vae)
         self.dit = DiT(config)
+        self.points = PointEncoder(config) if config.cloud_points else None
 
     @classmethod
     def outline(cls, config: PaperConfig) -> Self:

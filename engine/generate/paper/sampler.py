@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 import torch
@@ -15,15 +15,18 @@ from .dit import Conditions, DiT
 from .dit_block import Context, Terms
 from .replay import Inputs, Replay
 
+Time = TypeVar("Time", float, Tensor)
+
+
+def shifted(time: Time, shift: float) -> Time:
+    """A shift above 1 moves times towards the noise."""
+    return shift * time / (1 + (shift - 1) * time)
+
 
 def schedule(config: PaperConfig) -> list[float]:
     """The times, from 1 down. The last is shifted twice and stops short of 0, as published."""
-
-    def shifted(time: float) -> float:
-        return config.shift * time / (1 + (config.shift - 1) * time)
-
-    even = np.linspace(1, shifted(1 / config.training_steps), config.steps + 1)
-    return [shifted(float(time)) for time in even]
+    even = np.linspace(1, shifted(1 / config.training_steps, config.shift), config.steps + 1)
+    return [shifted(float(time), config.shift) for time in even]
 
 
 class Sampler:
