@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import NoReturn
 
@@ -12,13 +12,13 @@ from .errors import MeshFlowError
 COMMANDS = ("generate", "evaluate", "reconstruct", "download", "convert", "train", "train-image")
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"meshflow: error: {message} (see {self.prog} --help)\n")
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="meshflow", description="Low-poly meshes from scans and dense meshes.")
+    parser = Parser(prog="meshflow", description="Low-poly meshes from scans and dense meshes.")
     commands = parser.add_subparsers(dest="command", required=True)
     for name in COMMANDS:
         module = import_module(f".commands.{name.replace('-', '_')}", __package__)
@@ -30,8 +30,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    return exit_status(lambda: options.run(options))
+
+
+def exit_status(command: Callable[[], None]) -> int:
+    """Runs a command, and reports its failure in one line."""
     try:
-        options.run(options)
+        command()
     except (MeshFlowError, OSError, ModuleNotFoundError) as error:
         print(f"meshflow: error: {error}", file=sys.stderr)
         return 1

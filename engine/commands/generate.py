@@ -1,27 +1,50 @@
-"""`meshflow generate`."""
+"""`meshflow generate`. The command inside Blender shares its options, and its `run`."""
 
 import argparse
-import sys
-import time
+from dataclasses import fields
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from ..batch.extras import Extras
+from ..batch.ranks import Rank
+from ..errors import MeshFlowError
 from ..limits import MAX_VERTICES, MIN_VERTICES, RECOVERIES, check_recovery, check_request
-from .display import ProgressDisplay
-from .options import add_model_options, print_notice, refuse_to_replace, up_axis
+from .options import add_model_options
 
-SUMMARY = "turn a point cloud or a mesh into a low-poly mesh"
+if TYPE_CHECKING:
+    from ..pipeline import Engine
+
+SUMMARY = "turn a point cloud, a mesh or a picture, or a folder of them, into low-poly meshes"
+FORMATS = ("glb", "obj", "ply", "stl")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", type=Path, metavar="INPUT", help="a point cloud or a mesh")
-    add("-o", "--output", type=Path, required=True, help="a .ply, .obj, .glb or .stl file")
+    add("input", type=Path, metavar="INPUT", help="a point cloud, a mesh, a picture or a folder")
     add(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        help="a .ply, .obj, .glb or .stl file, or a folder for a folder",
+    )
+    add("--format", type=str.lower, choices=FORMATS, help="for a folder's meshes (default: glb)")
+    budget = parser.add_mutually_exclusive_group().add_argument
+    budget(
         "--vertices",
         type=int,
         metavar="N",
         help=f"the most to use, {MIN_VERTICES} to {MAX_VERTICES} (default: the model chooses)",
     )
+    budget(
+        "--levels",
+        type=_budgets,
+        default=(),
+        metavar="A,B,C",
+        help="vertices for each level of detail; NAME_LOD0 is the finest",
+    )
+    add("--quads", action="store_true", help="pair triangles into quads, which OBJ and PLY keep")
+    add("--mirror", type=str.upper, choices=tuple("XYZ"), help="make it symmetric along an axis")
     add("--close-holes", action="store_true", help="close real openings too, to make a solid")
     add("--seed", type=int, default=0, metavar="S", help="picks a variation (default: 0)")
     add("--image", type=Path, metavar="FILE", help="a reference image, for Meta's models")
@@ -31,48 +54,45 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         default="fitted",
         help="paper takes every 3-cycle of edges, with no repair or fit (default: fitted)",
     )
+    add("--dino", type=Path, metavar="FOLDER", help="DINOv2, for pictures (default: the download)")
     add_model_options(parser)
 
 
-def run(options: argparse.Namespace) -> None:
+def run(options: argparse.Namespace, extras: Extras | None = None) -> None:
     # Everything that can be checked without torch is, so that mistakes are reported at once.
-    check_request(options.vertices, options.seed)
+    for vertices in options.levels or [options.vertices]:
+        check_request(vertices, options.seed)
     check_recovery(options.recovery, options.close_holes)
-    from ..files.read import read_shape
-    from ..files.write import check_destination
+    from ..batch.recipe import Recipe
+    from ..files.picture import read_picture
+    from .generate_file import generate_file
+    from .generate_folder import generate_folder
 
-    check_destination(options.output)
-    with ProgressDisplay() as progress:
-        progress(0, "Reading")
-        shape = read_shape(options.input)
-        refuse_to_replace(options.input, options.output)
-        picture = None
-        if options.image is not None:
-            from ..files.picture import read_picture
+    settings = vars(options) | {"suffix": _suffix(options)}
+    recipe = Recipe(**{field.name: settings[field.name] for field in fields(Recipe)})
+    if recipe.image is not None:
+        read_picture(recipe.image)
 
-            picture = read_picture(options.image)
-        progress(0, "Loading the model")
+    def load(rank: Rank | None = None) -> "Engine":
         from ..pipeline import Engine
 
-        engine = Engine.load(options.model, options.device)
-        start = time.perf_counter()
-        mesh = engine.generate(
-            shape,
-            vertices=options.vertices,
-            seed=options.seed,
-            close_holes=options.close_holes,
-            image=picture,
-            up=up_axis(options),
-            recovery=options.recovery,
-            progress=progress,
-        )
-        seconds = time.perf_counter() - start
-    mesh.save(options.output)
-    print_notice(engine.card)
-    for warning in mesh.warnings:
-        print(f"meshflow: warning: {warning}", file=sys.stderr)
-    print(
-        f"{options.output}: {len(mesh.vertices)} vertices, {len(mesh.faces)} faces, "
-        f"error {mesh.error:.3g}, coverage {mesh.coverage:.1%}, "
-        f"{seconds:.1f} s on {engine.device}"
-    )
+        device = rank.device(options.device) if rank else options.device
+        return Engine.load(recipe.model, device, dino=recipe.dino)
+
+    generate = generate_folder if options.input.is_dir() else generate_file
+    generate(options.input, options.output, recipe, extras or Extras(), load)
+
+
+def _suffix(options: argparse.Namespace) -> str:
+    if options.input.is_dir():
+        return f".{options.format or FORMATS[0]}"
+    if options.format and options.output.suffix.lower() != f".{options.format}":
+        raise MeshFlowError(f"For one file, the output must be a .{options.format} file's name.")
+    return str(options.output.suffix)
+
+
+def _budgets(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(sorted({int(word) for word in text.split(",")}, reverse=True))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list like 2000,500,100") from None

@@ -5,10 +5,9 @@ import sys
 from pathlib import Path
 
 from ..errors import MeshFlowError
+from ..files.axes import usual_up
 from ..generate.card import PUBLISHED, Card
 from ..limits import DEVICES, UP_AXES
-
-Y_UP_SUFFIXES = (".glb", ".gltf", ".obj")
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +18,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def up_axis(options: argparse.Namespace) -> str:
-    return options.up or ("y" if options.input.suffix.lower() in Y_UP_SUFFIXES else "z")
+    return options.up or usual_up(options.input)
 
 
 def refuse_to_replace(source: Path, output: Path) -> None:
