@@ -17,7 +17,7 @@ from image_measures import Truth, drawn, overlap
 from PIL import Image
 from scipy.spatial import KDTree
 
-from meshflow_addon.engine import Engine, MeshFlowError, Shape, read_shape
+from meshflow_addon.engine import Engine, MeshFlowError, Shape, read_geometry
 from meshflow_addon.engine.files.picture import as_picture
 from meshflow_addon.engine.generate.device import choose_device, choose_precision
 from meshflow_addon.engine.generate.image.model import ImageModel
@@ -40,7 +40,7 @@ def main() -> None:
     options = parser.parse_args()
     truths, silhouettes = {}, {}
     for path in sorted((options.set / "truth").glob("*.ply")):
-        shape = read_shape(path)
+        shape = read_geometry(path)
         assert shape.faces is not None
         truths[path.stem] = Truth(Triangles(shape.points, shape.faces))
         alpha = as_picture(options.set / "alpha" / f"{path.stem}.png").pixels[..., 3]

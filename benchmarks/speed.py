@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 
 import meshflow_addon
-from meshflow_addon.engine import read_shape
+from meshflow_addon.engine import read_geometry
 
 REPEATS = 5
 
@@ -39,7 +39,7 @@ def warm_seconds(run: Callable[[int], object]) -> str:
 def library(path: Path, vertices: int) -> str:
     from meshflow_addon.engine import Engine
 
-    engine, shape = Engine.load(), read_shape(path)
+    engine, shape = Engine.load(), read_geometry(path)
     return warm_seconds(lambda seed: engine.generate(shape, vertices=vertices, seed=seed))
 
 
@@ -48,7 +48,7 @@ def operator(path: Path, vertices: int) -> str:
 
     bpy.ops.wm.read_homefile(use_empty=True)
     meshflow_addon.register()
-    shape, data = read_shape(path), bpy.data.meshes.new("Source")
+    shape, data = read_geometry(path), bpy.data.meshes.new("Source")
     data.vertices.add(len(shape.points))
     data.attributes["position"].data.foreach_set("vector", shape.points.astype("f").ravel())
     if shape.faces is not None:

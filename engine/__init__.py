@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import MeshFlowError
 
 if TYPE_CHECKING:
-    from .files.read import read_shape
+    from .files.read import read_geometry, read_shape
     from .measure.evaluation import Evaluation, evaluate
     from .mesh import Mesh
     from .picture import Picture
@@ -23,6 +23,7 @@ __all__ = [
     "Reconstruction",
     "Shape",
     "evaluate",
+    "read_geometry",
     "read_shape",
 ]
 
@@ -35,6 +36,7 @@ _MODULES = {
     "Reconstruction": ".reconstruction",
     "Shape": ".shape",
     "evaluate": ".measure.evaluation",
+    "read_geometry": ".files.read",
     "read_shape": ".files.read",
 }
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import stand_in_engine
 import torch
 from PIL import Image
 
@@ -22,7 +23,6 @@ from meshflow_addon.engine.cli import main
 from meshflow_addon.engine.commands import consent, generate
 from meshflow_addon.engine.files.read import read_geometry
 
-import stand_in_engine
 from processes import run_python
 from sample_files import gltf, gltf_parts, ply, records
 from shapes import box, sample

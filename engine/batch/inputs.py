@@ -50,8 +50,13 @@ def _walk(folder: Path) -> tuple[list[Path], list[Path]]:
     """What is not hidden, and the folders that batches have written to."""
     files: list[Path] = []
     outputs = []
-    # A folder that cannot be listed becomes an input, and fails.
-    for top, folders, names in os.walk(folder, onerror=lambda e: files.append(Path(e.filename))):
+
+    def cannot_list(error: OSError) -> None:
+        if Path(error.filename) == folder:
+            raise error
+        files.append(Path(error.filename))  # It becomes an input, and fails.
+
+    for top, folders, names in os.walk(folder, onerror=cannot_list):
         here = Path(top)
         if STATE in folders:
             outputs.append(here)

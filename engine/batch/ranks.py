@@ -45,9 +45,9 @@ class Rank:
         """torchrun stops every rank as soon as one exits with an error."""
         if self.count == 1 or os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
             return
-        from torch.distributed import TCPStore
+        from torch.distributed.rendezvous import rendezvous
 
-        store = TCPStore(os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"]))
+        store, _, _ = next(rendezvous("env://"))
         prefix = f"meshflow/{os.environ.get('TORCHELASTIC_RESTART_COUNT', '0')}"
         # Counted in rounds, as a script may run several batches.
         arrival = store.add(f"{prefix}/arrived", 1)

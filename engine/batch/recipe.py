@@ -58,7 +58,7 @@ class Recipe:
         self, engine: "Engine", path: Path, source: Shape | Picture, name: str, progress: Progress
     ) -> Made:
         """`name` is the outputs' file name, without an ending."""
-        up = self.up or usual_up(path)
+        up = "z" if isinstance(source, Picture) else self.up or usual_up(path)
         request: dict[str, Any] = {
             "seed": self.seed,
             "close_holes": self.close_holes,

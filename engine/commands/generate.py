@@ -3,12 +3,20 @@
 import argparse
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..batch.extras import Extras
 from ..batch.ranks import Rank
 from ..errors import MeshFlowError
-from ..limits import MAX_VERTICES, MIN_VERTICES, RECOVERIES, check_recovery, check_request
+from ..limits import (
+    MAX_VERTICES,
+    MIN_VERTICES,
+    MIRROR_AXES,
+    RECOVERIES,
+    check_levels,
+    check_recovery,
+    check_request,
+)
 from .options import add_model_options
 
 if TYPE_CHECKING:
@@ -44,7 +52,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help="vertices for each level of detail; NAME_LOD0 is the finest",
     )
     add("--quads", action="store_true", help="pair triangles into quads, which OBJ and PLY keep")
-    add("--mirror", type=str.upper, choices=tuple("XYZ"), help="make it symmetric along an axis")
+    add("--mirror", type=str.upper, choices=MIRROR_AXES, help="make it symmetric along an axis")
     add("--close-holes", action="store_true", help="close real openings too, to make a solid")
     add("--seed", type=int, default=0, metavar="S", help="picks a variation (default: 0)")
     add("--image", type=Path, metavar="FILE", help="a reference image, for Meta's models")
@@ -60,15 +68,16 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, extras: Extras | None = None) -> None:
     # Everything that can be checked without torch is, so that mistakes are reported at once.
-    for vertices in options.levels or [options.vertices]:
-        check_request(vertices, options.seed)
-    check_recovery(options.recovery, options.close_holes)
+    check_request(options.vertices, options.seed)
+    if options.levels:
+        check_levels(options.levels)
+    check_recovery(options.recovery, options.close_holes, options.quads, options.mirror)
     from ..batch.recipe import Recipe
     from ..files.picture import read_picture
     from .generate_file import generate_file
     from .generate_folder import generate_folder
 
-    settings = vars(options) | {"suffix": _suffix(options)}
+    settings: dict[str, Any] = vars(options) | {"suffix": _suffix(options)}
     recipe = Recipe(**{field.name: settings[field.name] for field in fields(Recipe)})
     if recipe.image is not None:
         read_picture(recipe.image)

@@ -63,8 +63,8 @@ def read_header(file: BinaryIO) -> Header:
                 case ["element" | "property", *_]:
                     raise LookupError(line)
                 case ["comment", "texturefile", _, *_]:
-                    name = line.encode("latin-1").split(maxsplit=2)[-1].strip()
-                    textures.append(name.decode(errors="replace"))
+                    file_name = line.encode("latin-1").split(maxsplit=2)[-1].strip()
+                    textures.append(file_name.decode(errors="replace"))
                 case ["end_header"]:
                     return Header(order, elements, number, textures)
         except LookupError as error:

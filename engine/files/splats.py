@@ -49,9 +49,9 @@ def unpack_splats(vertex: Mapping[str, NDArray[Any]], chunk: Mapping[str, NDArra
     colours = rgba[:, :3].copy()
     for channel, name in zip(colours.T, "rgb", strict=True):
         if f"min_{name}" in chunk and f"max_{name}" in chunk:  # Older files have no colour box.
-            low, high = (chunk[f"{end}_{name}"].astype(np.float32) for end in ("min", "max"))
-            values = np.repeat((high - low) / 255, CHUNK_SIZE)[: len(packed)] * channel
-            values += np.repeat(low, CHUNK_SIZE)[: len(packed)]
+            dark, bright = (chunk[f"{end}_{name}"].astype(np.float32) for end in ("min", "max"))
+            values = np.repeat((bright - dark) / 255, CHUNK_SIZE)[: len(packed)] * channel
+            values += np.repeat(dark, CHUNK_SIZE)[: len(packed)]
             for at in range(0, len(packed), BLOCK):
                 channel[at : at + BLOCK] = to_bytes(values[at : at + BLOCK])
     return Shape(points, opacity=rgba[:, 3].astype(np.float32) / 255, colours=colours)
