@@ -27,6 +27,7 @@ def make_wheel(folder, name, version, files, needs=()):
     path = folder / f"{stem}-py3-none-any.whl"
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
     metadata += "".join(f"Requires-Dist: {line}\n" for line in needs)
+    metadata += "".join(f"Provides-Extra: {x}\n" for x in re.findall(r"extra == '(\w+)'", metadata))
     with zipfile.ZipFile(path, "w") as wheel:
         for member, content in files.items():
             wheel.writestr(member, content)

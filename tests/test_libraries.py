@@ -139,8 +139,20 @@ def test_saved_wheels_install_with_no_network(installer, index, tmp_path, monkey
     assert index.requests == []
 
 
+def test_blenders_own_packages_are_completed_but_not_copied(installer, index, monkeypatch):
+    make_wheel(index.folder, "lazrs", "1", {"lazrs.py": ""})
+    make_wheel(index.folder, "laspy", "2.9", {"laspy.py": ""}, ["lazrs; extra == 'lazrs'"])
+    versions = host.packages() | {"laspy": host.Package("2.5"), "torch": host.Package("2.6")}
+    versions["trimesh"] = host.Package("4.7", needs=("helper",))
+    monkeypatch.setattr(host, "packages", lambda: versions)
+    monkeypatch.setattr(Installer, "_try", lambda self, site: None)
+    site = installer.store.folder / installer.install().site
+    assert {path.name for path in site.glob("*.py")} == {"helper.py", "lazrs.py"}
+    assert index.downloads("trimesh") == index.downloads("torch") == 0
+
+
 def test_an_old_package_in_blender_does_not_block_the_install(installer, monkeypatch):
-    versions = host.packages() | {"pyyaml": "3.0"}
+    versions = host.packages() | {"pyyaml": host.Package("3.0")}
     monkeypatch.setattr(host, "packages", lambda: versions)
     monkeypatch.setattr(Installer, "_try", lambda self, site: None)
     site = installer.store.folder / installer.install().site

@@ -9,9 +9,11 @@ import pytest
 from mock_index import make_wheel
 
 from meshflow_addon.engine import MeshFlowError
+from meshflow_addon.engine.progress import ignore_progress
 from meshflow_addon.meshflow_blender import libraries
 from meshflow_addon.meshflow_blender.libraries import builds, requirements, state, wheels
 from meshflow_addon.meshflow_blender.libraries.builds import Card, Computer
+from meshflow_addon.meshflow_blender.libraries.job import Request
 from meshflow_addon.meshflow_blender.libraries.state import Status
 from meshflow_addon.meshflow_blender.libraries.store import Receipt, Store
 
@@ -65,6 +67,7 @@ def test_libraries_that_are_already_importable_are_ready():
     path = list(sys.path)
     libraries.activate()
     assert libraries.is_ready()
+    Request("AUTO", None, is_online=False).install(ignore_progress)  # Has nothing to do.
     assert sys.path == path
 
 

@@ -37,7 +37,9 @@ assert not libraries.is_ready()
 
 bpy.context.preferences.system.use_online_access = True
 assert bpy.ops.meshflow.install_libraries(variant="CPU") == {"FINISHED"}
-assert libraries.run(parser.parse_args(["--variant", "cpu"])) == 0
+bpy.context.preferences.system.use_online_access = False
+assert libraries.run(parser.parse_args(["--variant", "cpu"])) == 0  # Only checks.
+assert libraries.run(parser.parse_args(["--reinstall"])) == 1
 libraries.activate()
 import torch
 assert ".user" in torch.__file__ and ".user" not in numpy.__file__

@@ -10,6 +10,10 @@ from pathlib import Path
 from ...engine.errors import first_line
 from . import requirements
 
+OFFLINE = (
+    "Online access is off. Turn on Allow Online Access in Preferences > System, "
+    "or start Blender with --online-mode."
+)
 DISK_FULL = r"No space left|not enough space|quota exceeded"
 CONFLICT = r"ResolutionImpossible|conflicting dependencies"
 # The first pattern that matches pip's output gives the advice.

@@ -1,6 +1,7 @@
 """The set-up box, in the panel and in the preferences."""
 
 import textwrap
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -8,7 +9,7 @@ import bpy
 from ...engine.errors import MeshFlowError
 from ...engine.hub import format_size
 from . import builds, operators, state
-from .job import Job, computer, describe
+from .job import Job, Request, computer
 from .state import Status
 
 
@@ -27,6 +28,8 @@ def draw(layout: Any) -> None:
         _text(box, f"{name} libraries are installed ({format_size(receipt.size)}).")
         if state.process.site and state.process.site.name != receipt.site:
             _text(box, Status.RESTART.value)
+    elif status is Status.READY:
+        _text(box, "Blender already has the libraries, so MeshFlow needs no copy of its own.")
     else:
         _text(box, status.value)
     if status is Status.RESTART:
@@ -37,7 +40,7 @@ def draw(layout: Any) -> None:
             box.operator("wm.path_open", text="Open Log", icon="TEXT").filepath = str(store.log)
     elif status is Status.DAMAGED:
         _text(box, state.process.damage, alert=True)
-    _offer(box, status)
+    _offer(box, status, is_ours=receipt is not None)
     _options(layout)
 
 
@@ -48,24 +51,25 @@ def _progress(box: Any, job: Job) -> None:
     box.operator("meshflow.cancel_install", icon="X")
 
 
-def _offer(box: Any, status: Status) -> None:
+def _offer(box: Any, status: Status, is_ours: bool) -> None:
     if not operators.knows_computer():
         _text(box, "Looking for a graphics card...")
         return
     choices = bpy.context.window_manager
+    wheels = Path(choices.meshflow_wheels) if choices.meshflow_wheels else None
     try:
-        build = builds.choose(choices.meshflow_variant, computer())
+        size = Request(choices.meshflow_variant, wheels, bpy.app.online_access).describe()
     except MeshFlowError as error:
         _text(box, str(error), alert=True)
         return
-    size = describe(build, bool(choices.meshflow_wheels))
     _text(box, f"{size} {builds.why_not_cuda(computer())}")
-    may_start = bool(choices.meshflow_wheels) or bpy.app.online_access
+    may_start = wheels is not None or bpy.app.online_access
     if not may_start:
         _offline(box)
     row = box.row()
     row.enabled, row.scale_y = may_start, 1 if status is Status.READY else 1.5
-    button = row.operator("meshflow.install_libraries", text=state.button(status), icon="IMPORT")
+    text = state.button(Status.ABSENT if status is Status.READY and not is_ours else status)
+    button = row.operator("meshflow.install_libraries", text=text, icon="IMPORT")
     button.variant, button.wheels = choices.meshflow_variant, choices.meshflow_wheels
     button.reinstall = status is Status.READY
 

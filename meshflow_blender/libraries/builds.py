@@ -59,11 +59,11 @@ def choose(variant: str, computer: Computer) -> Build:
     is_linux = computer.system == "linux"
     cuda = _cuda_for(computer.card) if computer.card else None
     if variant == "CPU" or (variant == "AUTO" and cuda is None):
-        return Build("cpu", "the CPU", not (is_linux or computer.is_arm), 280 * MB, 900 * MB)
+        return Build("cpu", "the CPU", not (is_linux or computer.is_arm), 260 * MB, 800 * MB)
     if computer.card and cuda is None:
         raise MeshFlowError(f"{why_not_cuda(computer)} Choose CPU instead.")
     cuda = cuda or "cu130"  # Asked for with no card, as when wheels are saved for other machines.
-    return Build(cuda, "NVIDIA GPUs", is_linux and cuda == "cu130", 2800 * MB, 4500 * MB)
+    return Build(cuda, "NVIDIA GPUs", is_linux and cuda == "cu130", 2600 * MB, 4200 * MB)
 
 
 def why_not_cuda(computer: Computer) -> str:

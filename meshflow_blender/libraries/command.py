@@ -8,7 +8,7 @@ from ...engine.commands.display import ProgressDisplay
 from ...engine.errors import MeshFlowError
 from . import state
 from .builds import VARIANTS
-from .job import Request, describe
+from .job import Request
 
 SUMMARY = "install PyTorch and the other libraries, or check and repair them"
 
@@ -35,11 +35,10 @@ def run(options: argparse.Namespace) -> int:
 
     request = Request(options.variant, options.wheels, bpy.app.online_access, options.reinstall)
     try:
+        print(request.describe(), flush=True)
         with ProgressDisplay() as display:
-            installer = request.installer(display)
-            print(describe(installer.build, bool(options.wheels)), flush=True)
             if options.save_wheels:
-                installer.save_wheels(options.save_wheels)
+                request.installer(display).save_wheels(options.save_wheels)
             else:
                 request.install(display)
     except MeshFlowError as error:
@@ -49,6 +48,8 @@ def run(options: argparse.Namespace) -> int:
         return 130
     if options.save_wheels:
         print(f"The wheels are in {options.save_wheels}", flush=True)
+    elif (store := state.store()) and store.receipt():
+        print(f"The libraries are whole, in {store.folder}", flush=True)
     else:
-        print(f"{state.status().value} They are in {installer.store.folder}", flush=True)
+        print("This Python already has the libraries, so nothing was installed.", flush=True)
     return 0

@@ -16,9 +16,6 @@ from .processes import run_python
 from .requirements import package_name
 from .store import delete
 
-# Of torch's dependencies. Triton crashes Blender, and setuptools only serves C++ extensions.
-LEFT_OUT = re.compile(r"(pytorch-)?triton.*|setuptools")
-
 
 @dataclass(frozen=True)
 class Fetcher:
@@ -42,8 +39,7 @@ class Fetcher:
         if "torch" not in provided:
             # Alone, as pip has no other way to leave out one of a package's dependencies.
             found = self._torch(f"{torch},{TESTED_TORCH}", kept)
-            dependencies = wheels.dependencies(found[0])
-            lines += [line for line in dependencies if not LEFT_OUT.fullmatch(package_name(line))]
+            lines += requirements.without_harmful(wheels.dependencies(found[0]))
         others = self._others(lines, provided)
         return found + [path for path in others if wheels.name_and_version(path)[0] not in provided]
 
@@ -56,11 +52,14 @@ class Fetcher:
             (folder / "wheels").rename(kept)
         return list(kept.glob("*.whl"))
 
-    def _others(self, lines: list[str], provided: dict[str, str]) -> list[Path]:
+    def _others(self, lines: list[str], provided: dict[str, host.Package]) -> list[Path]:
+        # pip would drop the extras of a pinned package.
+        with_extras = {package_name(line) for line in lines if "[" in line}
+        most = {name: package for name, package in provided.items() if name not in with_extras}
         # If an old package in Blender's Python rules out every choice, suit only its NumPy.
-        for versions in (provided, {"numpy": provided["numpy"]}):
+        for pinned in (most, {"numpy": provided["numpy"]}):
             folder = self._scratch()
-            constraints = host.write_constraints(versions, folder / "host")
+            constraints = host.write_constraints(pinned, folder / "host")
             failure = self._download(folder, "--constraint", constraints, *lines)
             if not (failure and re.search(advice.CONFLICT, failure)):
                 break
@@ -74,6 +73,7 @@ class Fetcher:
         command += ["--progress-bar=off", "--retries=3"]
         # pip's temporary files go here too: they show the progress, and /tmp may be small.
         environment = os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder))
+        environment["PIP_REQUIRE_VIRTUALENV"] = "0"
         if self.source:  # With none of pip's settings, which could name a server
             command += ["--isolated", "--no-index", "--find-links", self.source.as_uri()]
             environment["PIP_CONFIG_FILE"] = os.devnull

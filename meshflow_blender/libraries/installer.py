@@ -34,15 +34,15 @@ class Installer:
     build: Build
     source: Path | None  # A folder of wheels, in place of the network
     progress: Progress  # Cancels by raising anything but a MeshFlowError or an OSError.
+    is_online: bool = True
 
     def install(self, replace: str | None = None) -> Receipt:
-        """Keeps an install that is whole and suitable, unless its site is named in `replace`."""
+        """Keeps an install that is whole and up to date, unless its site is named in `replace`."""
         with self._working():
             receipt = self.store.receipt()
             if receipt and receipt.site != replace and self._serves(receipt):
                 return receipt
-            self._check_room(self.build.download + self.build.installed)
-            found = self._fetch()
+            found = self._fetch(room=self.build.download + self.build.installed)
             site = self.store.folder / f"site-{secrets.token_hex(3)}"
             contents = self._unpack(found, site)
             self._try(site)
@@ -55,8 +55,7 @@ class Installer:
     def save_wheels(self, folder: Path) -> None:
         """Fills a folder from which machines with the same Blender can install offline."""
         with self._working():
-            self._check_room(2 * self.build.download)
-            for wheel in self._fetch():
+            for wheel in self._fetch(room=2 * self.build.download):
                 self.progress(UNPACKED, "Saving")
                 try:
                     folder.mkdir(parents=True, exist_ok=True)
@@ -92,7 +91,7 @@ class Installer:
         time.sleep(POLL)
 
     def _serves(self, receipt: Receipt) -> bool:
-        if (receipt.build, receipt.requirements) != (self.build.name, list(requirements.wanted())):
+        if receipt.requirements != list(requirements.wanted()):
             return False
         return not self.store.damaged_file(receipt, self._meter("Checking", receipt.size, 0, 1))
 
@@ -103,7 +102,10 @@ class Installer:
                 f"holds {str(self.store.folder)!r} has {format_size(free)} free. Make room first."
             )
 
-    def _fetch(self) -> list[Path]:
+    def _fetch(self, room: int) -> list[Path]:
+        if self.source is None and not self.is_online:
+            raise MeshFlowError(advice.OFFLINE)
+        self._check_room(room)
         stage = "Reading the wheels" if self.source else "Downloading"
         most = 0
 

@@ -10,15 +10,11 @@ from typing import TYPE_CHECKING
 from ...engine.errors import MeshFlowError, first_line
 from ...engine.hub import format_size
 from ...engine.progress import Progress
-from . import builds, state
+from . import builds, requirements, state
 
 if TYPE_CHECKING:
     from .installer import Installer
 
-OFFLINE = (
-    "Online access is off. Turn on Allow Online Access in Preferences > System, "
-    "or start Blender with --online-mode."
-)
 computer = cache(builds.this_computer)
 
 
@@ -38,27 +34,45 @@ class Request:
 
         if (store := state.store()) is None:
             raise MeshFlowError("MeshFlow is not an extension here. Use pip to add its libraries.")
-        if self.wheels is None and not self.is_online:
-            raise MeshFlowError(OFFLINE)
-        if self.wheels and not any(self.wheels.glob("*.whl")):
-            raise MeshFlowError(f"{str(self.wheels)!r} is not a folder that holds .whl files.")
         source = self.wheels.resolve() if self.wheels else None
-        return Installer(store, builds.choose(self.variant, computer()), source, progress)
+        return Installer(store, self.build(), source, progress, self.is_online)
+
+    def build(self) -> builds.Build:
+        if self.wheels is None:
+            return builds.choose(self.variant, computer())
+        if not (size := sum(path.stat().st_size for path in self.wheels.glob("*.whl"))):
+            raise MeshFlowError(f"{str(self.wheels)!r} is not a folder that holds .whl files.")
+        return builds.Build("wheels", "a folder of wheels", True, size, size)
+
+    def describe(self) -> str:
+        if self.wheels:
+            return "From a folder of wheels, with no download."
+        build = self.build()
+        return (
+            f"For {build.title}: about {format_size(build.download)} to download, "
+            f"and {format_size(build.installed)} on disk."
+        )
+
+    def _is_needless(self) -> bool:
+        """True if the libraries came some other way, and no particular build is asked for."""
+        store = state.store()
+        is_plain = not self.reinstall and self.variant == "AUTO"
+        return is_plain and not (store and store.receipt()) and not requirements.missing()
 
     def install(self, progress: Progress) -> None:
+        if self._is_needless():
+            return
         installer = self.installer(progress)
         # Named before waiting for the lock, so that another Blender's fresh install is kept.
-        present = installer.store.receipt()
-        replace = present.site if present and self.reinstall else state.process.damaged_site
+        replace = state.process.damaged_site
+        if present := installer.store.receipt():
+            is_chosen = self.variant != "AUTO" and self.wheels is None
+            if self.reinstall or (is_chosen and present.build != installer.build.name):
+                replace = present.site
         try:
             installer.install(replace)
         finally:
             state.refresh()
-
-
-def describe(build: builds.Build, has_wheels: bool) -> str:
-    download = "" if has_wheels else f"{format_size(build.download)} to download, and "
-    return f"For {build.title}: about {download}{format_size(build.installed)} on disk."
 
 
 class Job:

@@ -1,12 +1,15 @@
 """The libraries that the engine needs, as pyproject.toml lists them."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 PROJECT = Path(__file__).parents[2] / "pyproject.toml"
 MODULES = {"pillow": "PIL", "pyyaml": "yaml"}  # Those that are not named after their package
+# Triton crashes Blender, and PyTorch wants a newer setuptools only to build C++ extensions.
+HARMFUL = re.compile(r"(pytorch-)?triton.*|setuptools")
 
 
 @cache
@@ -27,6 +30,10 @@ def wanted() -> tuple[str, ...]:
 def missing() -> list[str]:
     """The required packages that cannot be imported."""
     return [package_name(line) for line in required() if not _is_importable(module_name(line))]
+
+
+def without_harmful(lines: Iterable[str]) -> list[str]:
+    return [line for line in lines if not HARMFUL.fullmatch(package_name(line))]
 
 
 def package_name(text: str) -> str:
