@@ -23,12 +23,14 @@ from meshflow_addon.engine.generate.device import choose_device, describe
 from meshflow_addon.engine.generate.paper.model import PaperModel
 from meshflow_addon.engine.generate.paper.network import PaperNetwork
 from meshflow_addon.engine.generate.proposal import NO_HINTS, Hints, Proposal
+from meshflow_addon.engine.limits import RECOVERIES
 from meshflow_addon.engine.pipeline import Engine
 from meshflow_addon.engine.prepare.cloud import Cloud
 from meshflow_addon.engine.progress import Progress
+from meshflow_addon.engine.training.choices import CONDITIONS
 from meshflow_addon.engine.training.library import read_library
 from meshflow_addon.engine.training.paper.request import Request
-from meshflow_addon.engine.training.paper.start import train_paper
+from meshflow_addon.engine.training.paper.start import PaperRun
 from meshflow_addon.engine.training.paper.validation import (
     Result,
     draw,
@@ -41,7 +43,7 @@ from meshflow_addon.engine.training.scanner import sample_evenly
 from meshflow_addon.engine.training.subject import Triangles
 
 FEWEST_VERTICES, MOST_VERTICES, MOST_EDGES = 16, 48, 16
-MERGES, CONDITIONS, RECOVERIES = (1, 2, 4), ("rope", "points"), ("paper", "fitted")
+MERGES = (1, 2, 4)
 PICTURED = 10
 
 
@@ -83,7 +85,7 @@ def fit(meshes: list[Triangles], options: argparse.Namespace, name: str, request
     torch.zeros(1, device=choose_device(options.device))  # Starting a GPU is not training time.
     with (options.output / f"{name}.txt").open("a", buffering=1) as log, redirect_stderr(log):
         run = Run.start(options.output / name, minutes, options.device)
-        train_paper(meshes, None if is_vae else options.output / "merge-1", request, run)
+        PaperRun(None if is_vae else options.output / "merge-1", request, run).train(meshes)
 
 
 def measure(output: Path, truth: Triangles, other: Triangles) -> dict[str, Result]:

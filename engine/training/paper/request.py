@@ -33,10 +33,10 @@ class Request:
 
 
 def starting_network(config: PaperConfig, start: PaperNetwork | None) -> PaperNetwork:
-    """Keeps the start's VAE, and its flow too if that has the sizes and the conditioning wanted."""
-    if start is not None and _flow_sizes(start.config) == _flow_sizes(config):
-        scale = {key: getattr(start.config, key) for key in ("latent_mean", "latent_deviation")}
-        start.config = replace(config, **scale)
+    """Keeps the start's VAE, and its flow too if that is of any use."""
+    if start is not None and has_learned_flow(start, config):
+        mean, deviation = start.config.latent_mean, start.config.latent_deviation
+        start.config = replace(config, latent_mean=mean, latent_deviation=deviation)
         return start
     torch.manual_seed(0)
     network = PaperNetwork(config)
@@ -50,9 +50,8 @@ def starting_network(config: PaperConfig, start: PaperNetwork | None) -> PaperNe
     return network
 
 
-def has_learned_flow(network: PaperNetwork) -> bool:
-    return bool(network.dit.out.weight.any())
-
-
-def _flow_sizes(config: PaperConfig) -> object:
-    return config.dit, config.cloud_points > 0
+def has_learned_flow(network: PaperNetwork, wanted: PaperConfig) -> bool:
+    """Whether its flow has been trained, and has the wanted sizes and conditioning."""
+    own = network.config
+    is_alike = (own.dit, own.cloud_points > 0) == (wanted.dit, wanted.cloud_points > 0)
+    return is_alike and bool(network.dit.out.weight.any())

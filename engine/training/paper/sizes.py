@@ -107,11 +107,12 @@ def with_merge(config: PaperConfig, merge: int) -> PaperConfig:
 
 def with_condition(config: PaperConfig, condition: str) -> PaperConfig:
     """The cloud enters by "rope" alone, or by "points" alone."""
-    points = 0
+    points, guidance = 0, config.guidance
     if condition == "points":
         points = config.cloud_points or min(MOST_POINTS, POINTS_PER_ROW * config.vae.rows)
+        guidance = 1.0  # The flow is never trained without its cloud.
     try:
         dit = replace(config.dit, rotates=not points)
-        return replace(config, dit=dit, cloud_points=points)
+        return replace(config, dit=dit, cloud_points=points, guidance=guidance)
     except MeshFlowError as error:
         raise MeshFlowError(f"This model cannot have --condition {condition}: {error}") from error

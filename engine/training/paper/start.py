@@ -14,67 +14,101 @@ from ...generate.paper.config import VaeConfig
 from ...generate.paper.model import PaperModel
 from ...generate.paper.network import PaperNetwork
 from ..checkpoint import CHECKPOINT
-from ..library import hold_out
+from ..library import Report, hold_out
 from ..log import LOG
 from ..loop import train
 from ..run import Run
 from ..subject import Triangles
 from .request import Request, has_learned_flow, starting_network
-from .tasks import FINE_TUNING_RATE, FlowStage, VaeStage
+from .tasks import FlowStage, Library, VaeStage
 
-VAE_FOLDER, VAE_SHARE = "vae", 0.35
+VAE_FOLDER = "vae"
+VAE_SHARES = {"both": 0.35, "vae": 1, "flow": 0}  # Of the time
+FINE_TUNING_RATE = 0.2
 
 
-def train_paper(meshes: list[Triangles], start: Path | None, request: Request, run: Run) -> None:
+class PaperRun:
     """The first stage's run is kept in a subfolder, and is final once the second has begun."""
-    first, stage = run.folder / VAE_FOLDER, request.stage or "both"
-    has_flow_begun = (run.folder / CHECKPOINT).exists()
-    if stage == "vae" and has_flow_begun:
-        raise MeshFlowError(f"The flow in {str(run.folder)!r} needs its VAE to stay as it is.")
-    own = [folder for folder in (run.folder, first) if (folder / "config.json").exists()]
-    origin = own[0] if own else start
-    if origin is None and stage == "flow":
-        raise MeshFlowError("--stage flow needs a VAE: train that first, or give one with --from.")
-    if own and not has_flow_begun:
-        origin = own[-1]
-    earlier = None if origin is None else _load(origin)
-    config = request.config(earlier and earlier.config)
-    network = starting_network(config, earlier).to(run.device)
-    card = _card(origin, is_own=bool(own))
-    if card.notice:
-        run.report(f"{card.notice}. The same holds for the model that is trained from it.")
-    library = hold_out(_fitting(meshes, config.vae, run))
-    run.folder.mkdir(parents=True, exist_ok=True)
-    (run.folder / LOG).touch()
 
-    vae_seconds = run.seconds * {"both": VAE_SHARE, "vae": 1, "flow": 0}[stage]
-    flow_run = replace(run, seconds=run.seconds - vae_seconds)
-    if vae_seconds and not has_flow_begun:
+    def __init__(self, start: Path | None, request: Request, run: Run) -> None:
+        self._run, self._stage = run, request.stage or "both"
+        self._has_flow_begun = (run.folder / CHECKPOINT).exists()
+        if self._stage == "vae" and self._has_flow_begun:
+            raise MeshFlowError(
+                f"The flow in {str(run.folder)!r} needs its VAE to stay as it is. "
+                "Choose another output folder, and give this one to --from."
+            )
+        own = run.folder if self._has_flow_begun else run.folder / VAE_FOLDER
+        origin = own if (own / "config.json").exists() else start
+        if origin is None and self._stage == "flow":
+            raise MeshFlowError("--stage flow needs a VAE: train that first, or give --from.")
+
+        earlier = None if origin is None else _load(origin)
+        config = request.config(None if earlier is None else earlier.config)
+        given = earlier if origin == start else start and _load(start)
+        self._tunes_vae = given is not None
+        self._tunes_flow = given is not None and has_learned_flow(given, config)
+        self._network = starting_network(config, earlier).to(run.device)
+        self._card = Card("paper", "", "") if origin is None else read_card(origin)
+        if origin != own and self._card.name:
+            self._card = replace(self._card, name=f"{self._card.name}, fine-tuned")
+
+    def train(self, meshes: list[Triangles]) -> None:
+        run = self._run
+        if self._card.notice:
+            run.report(f"{self._card.notice}. That holds for the new model too.")
+        library = hold_out(fitting(meshes, self._network.config.vae, run.report))
+        run.folder.mkdir(parents=True, exist_ok=True)
+        (run.folder / LOG).touch()  # Marks the folder as a run's.
+        seconds, began = run.seconds * VAE_SHARES[self._stage], run.began
+        if seconds and not self._has_flow_begun:
+            self._train_vae(library, replace(run, folder=run.folder / VAE_FOLDER, seconds=seconds))
+            began = time.monotonic()
+        if self._stage == "vae":
+            run.report("To generate with this VAE, train the flow on it: --stage flow.")
+            run.end()
+        else:
+            self._train_flow(library, replace(run, seconds=run.seconds - seconds, began=began))
+
+    def _train_vae(self, library: Library, run: Run) -> None:
         run.report("Stage 1 of 2: the VAE.")
-        vae = VaeStage(network, network.vae, config.vae.decoder_width, card, library, run)
-        vae.rate *= 1 if start is None else FINE_TUNING_RATE
-        train(vae, _Opening(**vars(replace(run, folder=first, seconds=vae_seconds))))
+        network = self._network
+        stage = VaeStage(network, network.vae, self._card, library, run)
+        stage.rate *= FINE_TUNING_RATE if self._tunes_vae else 1
+        train(stage, _Opening(**vars(run)))
         if run.rank == 0:
-            vae.save(run.folder)
-        # The flow learns the latents of the VAE as it was saved, as a resumed run would.
-        network.vae.load_state_dict(_load(first).vae.state_dict())
-        flow_run = replace(flow_run, began=time.monotonic())
-    if stage == "vae":
-        run.end()
-        return
+            stage.save(self._run.folder)
+        # The flow learns the latents of the VAE as it was rounded and saved, as when it resumes.
+        network.vae.load_state_dict(_load(run.folder).vae.state_dict())
 
-    run.report("Stage 2 of 2: the flow.")
-    parts = torch.nn.ModuleDict({k: v for k, v in network.named_children() if k != "vae"})
-    flow = FlowStage(network, parts, config.dit.width, card, library, run)
-    if not has_learned_flow(network):
-        flow.measure_latents()
-    elif start is not None and has_learned_flow(_load(start) if own else network):
-        flow.rate *= FINE_TUNING_RATE
-    train(flow, flow_run)
+    def _train_flow(self, library: Library, run: Run) -> None:
+        run.report("Stage 2 of 2: the flow.")
+        network = self._network
+        parts = {name: part for name, part in network.named_children() if name != "vae"}
+        stage = FlowStage(network, torch.nn.ModuleDict(parts), self._card, library, run)
+        stage.rate *= FINE_TUNING_RATE if self._tunes_flow else 1
+        if not has_learned_flow(network, network.config):
+            stage.measure_latents()
+        train(stage, run)
+
+
+def fitting(meshes: list[Triangles], config: VaeConfig, report: Report) -> list[Triangles]:
+    small = [mesh for mesh in meshes if len(mesh.vertices) <= config.rows]
+    kept = [m for m in small if np.bincount(m.edges().ravel()).max() <= config.most_neighbours]
+    skipped = {
+        f"{config.rows:,} vertices": len(meshes) - len(small),
+        f"{config.most_neighbours} edges at a vertex": len(small) - len(kept),
+    }
+    if not kept:
+        raise MeshFlowError(f"No mesh fits this size, which takes up to {' and '.join(skipped)}.")
+    for limit, count in skipped.items():
+        if count:
+            report(f"Skipped {count:,} of the meshes: this size takes up to {limit}.")
+    return kept
 
 
 class _Opening(Run):
-    """A run that another follows, so its ranks meet at the end but stay joined."""
+    """A run that another follows, so its ranks wait for the first at the end, but stay joined."""
 
     def end(self) -> None:
         self.agree(0)
@@ -82,27 +116,5 @@ class _Opening(Run):
 
 def _load(folder: Path) -> PaperNetwork:
     model = load_model(folder, torch.device("cpu"), torch.float32)
-    if not isinstance(model, PaperModel):
-        raise MeshFlowError(f"The model in {str(folder)!r} is not of the paper's family.")
+    assert isinstance(model, PaperModel)
     return model.network
-
-
-def _card(origin: Path | None, is_own: bool) -> Card:
-    if origin is None:
-        return Card("paper", "", "")
-    card = read_card(origin)
-    return card if is_own or not card.name else replace(card, name=f"{card.name}, fine-tuned")
-
-
-def _fitting(meshes: list[Triangles], config: VaeConfig, run: Run) -> list[Triangles]:
-    small = [mesh for mesh in meshes if len(mesh.vertices) <= config.rows]
-    kept = [m for m in small if np.bincount(m.edges().ravel()).max() <= config.most_neighbours]
-    limits = f"{config.rows:,} vertices", f"{config.most_neighbours} edges at a vertex"
-    if not kept:
-        raise MeshFlowError(f"No mesh fits this size, which takes {' and '.join(limits)}.")
-    for count, limit in zip(
-        (len(meshes) - len(small), len(small) - len(kept)), limits, strict=True
-    ):
-        if count:
-            run.report(f"Skipped {count:,} of the meshes: this size takes up to {limit}.")
-    return kept

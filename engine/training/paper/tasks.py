@@ -20,37 +20,32 @@ from .validation import validate_flow, validate_vae
 
 CPU_ROWS, GPU_ROWS_PER_CHANNEL = 1024, 48  # In a batch
 BYTES_PER_CHANNEL = 160  # Of GPU memory, for one row in one block, with room to spare
-FULL_RATE_WIDTH, FINE_TUNING_RATE = 256, 0.2
+FULL_RATE_WIDTH = 256
 WORTH_COMPILING = 384  # A narrower network waits for launches, not for arithmetic.
 MEASURED_BATCHES = 8
+
+Library = tuple[list[Triangles], list[Triangles]]  # To train on, and to validate on
 
 
 class Stage:
     """What the two have in common. `network` is the part that learns, and that checkpoints hold."""
 
     def __init__(
-        self,
-        whole: PaperNetwork,
-        network: nn.Module,
-        width: int,
-        card: Card,
-        meshes: tuple[list[Triangles], list[Triangles]],
-        run: Run,
+        self, whole: PaperNetwork, network: nn.Module, card: Card, library: Library, run: Run
     ) -> None:
-        self._whole, self._card, self._width = whole.requires_grad_(False), card, width
+        self._whole, self._card = whole.requires_grad_(False), card
         self.network: nn.Module = network.requires_grad_(True)
-        self.rate = min(1.0, FULL_RATE_WIDTH / width)
-        self._stock, self._held_out = Stock(meshes[0], whole.config, run.device), meshes[1]
+        self._stock, self._held_out = Stock(library[0], whole.config, run.device), library[1]
         self._blocks = [
             part for part in network.modules() if isinstance(part, Block | SelfBlock | CrossBlock)
         ]
+        self._width = width = max(block.feed.up.in_features for block in self._blocks)
+        self.rate = min(1.0, FULL_RATE_WIDTH / width)
         rows = CPU_ROWS
         if run.device.type == "cuda":
             memory = torch.cuda.get_device_properties(run.device).total_memory
-            rows = min(
-                GPU_ROWS_PER_CHANNEL * width,
-                memory // (BYTES_PER_CHANNEL * width * len(self._blocks)),
-            )
+            room = memory // (BYTES_PER_CHANNEL * width * len(self._blocks))
+            rows = min(GPU_ROWS_PER_CHANNEL * width, room)
         self._batch_size = max(2, rows // whole.config.vae.rows)
 
     def compile(self) -> None:
