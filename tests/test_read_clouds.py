@@ -7,7 +7,7 @@ import pytest
 from meshflow_addon.engine import MeshFlowError, Shape
 from meshflow_addon.engine.files.pile import BLOCK
 from meshflow_addon.engine.shape import join_placed
-from meshflow_addon.meshflow_blender.frame import Frame
+from meshflow_addon.meshflow_blender.frame import object_frame
 from meshflow_addon.meshflow_blender.source import read_source
 
 from sample_files import ORDERS, las, lines, npy, pcd, ply, read, records
@@ -176,7 +176,7 @@ def test_splats_imported_by_blender_keep_their_opacity(tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.wm.ply_import(filepath=str(tmp_path / "a.ply"))
     item = bpy.context.active_object
-    source = read_source(item, Frame(item), bpy.context.evaluated_depsgraph_get())
+    source = read_source(item, object_frame(item), bpy.context.evaluated_depsgraph_get(), False)()
     assert np.array_equal(source.opacity, shape.opacity)
 
 
