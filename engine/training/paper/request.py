@@ -23,7 +23,7 @@ class Request:
 
     def config(self, start: PaperConfig | None) -> PaperConfig:
         config = (start or SIZES[USUAL]) if self.size is None else read_size(self.size)
-        if start is not None:
+        if start is not None and start.vae.rows == config.vae.rows:
             config = replace(config, vae=replace(config.vae, latents=start.vae.latents))
         if self.merge is not None:
             config = with_merge(config, self.merge)

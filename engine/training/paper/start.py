@@ -45,7 +45,7 @@ class PaperRun:
 
         earlier = None if origin is None else _load(origin)
         config = request.config(None if earlier is None else earlier.config)
-        given = earlier if origin == start else start and _load(start)
+        given = None if start is None else earlier if origin == start else _load(start)
         self._tunes_vae = given is not None
         self._tunes_flow = given is not None and has_learned_flow(given, config)
         self._network = starting_network(config, earlier).to(run.device)

@@ -9,7 +9,7 @@ from torch import Tensor
 from ...generate.paper.config import PaperConfig
 from ...generate.paper.features import neighbour_table, row_features, vertex_normals
 from ...generate.paper.frame import Frame
-from ...geometry import Floats, face_areas, face_cross
+from ...geometry import Floats, Indices, face_areas, face_cross
 from ...recover.paper_rule import direction_or_up
 from ..subject import Triangles
 
@@ -36,7 +36,7 @@ class Stock:
     """All meshes end to end, in the model's frame. A batch is a (b,) tensor of mesh numbers."""
 
     def __init__(self, meshes: list[Triangles], config: PaperConfig, device: torch.device) -> None:
-        def joined(arrays: list[Floats], dtype: torch.dtype = torch.float32) -> Tensor:
+        def joined(arrays: list[Floats | Indices], dtype: torch.dtype = torch.float32) -> Tensor:
             return torch.from_numpy(np.concatenate(arrays)).to(device, dtype)
 
         meshes = [Triangles(Frame.around(v, "z", config.up).to_model(v), f) for v, f in meshes]
