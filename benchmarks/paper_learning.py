@@ -20,6 +20,7 @@ import numpy as np
 import torch
 
 from meshflow_addon.engine.generate.device import choose_device, describe
+from meshflow_addon.engine.generate.paper.config import VaeConfig
 from meshflow_addon.engine.generate.paper.model import PaperModel
 from meshflow_addon.engine.generate.paper.network import PaperNetwork
 from meshflow_addon.engine.generate.proposal import NO_HINTS, Hints, Proposal
@@ -30,6 +31,7 @@ from meshflow_addon.engine.progress import Progress
 from meshflow_addon.engine.training.choices import CONDITIONS
 from meshflow_addon.engine.training.library import read_library
 from meshflow_addon.engine.training.paper.request import Request
+from meshflow_addon.engine.training.paper.sizes import read_size
 from meshflow_addon.engine.training.paper.start import PaperRun
 from meshflow_addon.engine.training.paper.validation import (
     Result,
@@ -42,7 +44,6 @@ from meshflow_addon.engine.training.run import Run
 from meshflow_addon.engine.training.scanner import sample_evenly
 from meshflow_addon.engine.training.subject import Triangles
 
-FEWEST_VERTICES, MOST_VERTICES, MOST_EDGES = 16, 48, 16
 MERGES = (1, 2, 4)
 PICTURED = 10
 
@@ -66,15 +67,15 @@ class Misled(PaperModel):
         return super().propose(replace(cloud, points=points), budget, rng, progress, hints)
 
 
-def choose_meshes(data: Path, count: int) -> list[Triangles]:
-    """At random, from the small ones that are closed and manifold."""
+def choose_meshes(data: Path, count: int, config: VaeConfig) -> list[Triangles]:
+    """At random, from the closed manifolds that fill a quarter to three quarters of the rows."""
     small = [
         mesh
         for mesh in read_library(data, lambda _: None)
-        if FEWEST_VERTICES <= len(mesh.vertices) <= MOST_VERTICES
+        if 1 / 4 <= len(mesh.vertices) / config.rows <= 3 / 4
         and mesh.is_manifold()
         and 2 * len(edges := mesh.edges()) == mesh.faces.size
-        and np.bincount(edges.ravel()).max() <= MOST_EDGES
+        and np.bincount(edges.ravel()).max() <= config.most_neighbours
     ]
     return [small[row] for row in np.random.default_rng(0).permutation(len(small))[:count]]
 
@@ -121,7 +122,7 @@ def main() -> None:
     options, began = parser.parse_args(), time.monotonic()
     output = options.output
     output.mkdir(parents=True, exist_ok=True)
-    meshes = choose_meshes(options.data, options.meshes)
+    meshes = choose_meshes(options.data, options.meshes, read_size(options.size).vae)
 
     vaes = {f"merge-{merge}": Request(options.size, merge, stage="vae") for merge in MERGES}
     flows = {name: Request(options.size, condition=name, stage="flow") for name in CONDITIONS}
