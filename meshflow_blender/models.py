@@ -1,4 +1,4 @@
-"""The model that the panel's menu stands for."""
+"""The folders that the model settings stand for."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import bpy
 
 from ..engine import MeshFlowError
 from ..engine.generate.card import PUBLISHED_CARD, find_folder, read_card
+from ..engine.hub import local_folder
 from .settings import DOWNLOADS
 
 
@@ -15,6 +16,16 @@ def chosen_folder(model: str, folder: str) -> Path:
     if not folder:
         raise MeshFlowError("Choose the model's folder.")
     return Path(bpy.path.abspath(folder))
+
+
+def dino_folder(folder: str) -> Path | None:
+    """The one in the preferences, or else the download, if that has been made."""
+    if folder:
+        return Path(bpy.path.abspath(folder))
+    try:
+        return local_folder("dinov2")
+    except MeshFlowError:
+        return None
 
 
 def describe_choice(model: str, folder: str) -> tuple[bool, list[str]]:

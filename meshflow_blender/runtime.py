@@ -1,55 +1,47 @@
-"""Keeps one engine loaded between generations, and remembers the last one for the panel."""
+"""Keeps one engine loaded between generations. Needs no bpy, so the worker may call it."""
 
-import sys
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..engine import MeshFlowError
-from ..engine.generate.card import is_published
+from . import libraries
 
 if TYPE_CHECKING:
     from ..engine import Engine
 
-LIBRARIES = ("torch", "scipy", "safetensors")
-SOMETIMES = {"yaml": "pyyaml", "PIL": "pillow"}  # Modules that few runs need, and their packages
 
-last_run: list[tuple[str, str]] = []  # The text and the icon of each line.
-_loaded: dict[tuple[Path, str], "Engine"] = {}
-
-
-def engine_for(folder: Path, device: str) -> "Engine":
-    if (folder, device) not in _loaded:
-        require(*LIBRARIES, *["yaml"] * is_published(folder))
-        from ..engine import Engine
-
-        _loaded.clear()  # First, as a GPU may not hold two.
-        _loaded[folder, device] = Engine.load(folder, device)
-    return _loaded[folder, device]
+class Setup(NamedTuple):
+    folder: Path
+    device: str
+    dino: Path | None
 
 
-def require(*modules: str) -> None:
-    if missing := [SOMETIMES.get(name, name) for name in modules if find_spec(name) is None]:
-        raise MeshFlowError(
-            f"MeshFlow needs {', '.join(missing)} in Blender's Python. "
-            f"Run this in a terminal, then restart Blender: {_install_command()}"
-        )
+_loaded: dict[Setup, "Engine"] = {}
+
+
+def engine_for(setup: Setup) -> "Engine":
+    if setup not in _loaded:
+        try:
+            from ..engine import Engine
+        except (ImportError, OSError) as error:
+            raise MeshFlowError(libraries.explain(error)) from error
+        release()  # First, as a GPU may not hold two.
+        _loaded[setup] = Engine.load(setup.folder, setup.device, dino=setup.dino)
+    return _loaded[setup]
+
+
+def holds_gpu_memory() -> bool:
+    return any(not engine.device.startswith("CPU") for engine in list(_loaded.values()))
+
+
+def is_loaded() -> bool:
+    return bool(_loaded)
 
 
 def release() -> None:
+    was_on_gpu = holds_gpu_memory()
     _loaded.clear()
-    last_run.clear()
+    if was_on_gpu:
+        from ..engine.generate.memory import release_memory
 
-
-def _install_command() -> str:
-    import shlex
-    import subprocess
-
-    import bpy
-    import numpy
-
-    # This folder comes after Blender's own on the path, so Blender keeps its numpy.
-    folder = bpy.utils.user_resource("SCRIPTS", path="addons/modules")
-    command = [sys.executable, "-m", "pip", "install", "--target", folder, *LIBRARIES]
-    command += [*SOMETIMES.values(), f"numpy=={numpy.__version__}"]
-    return subprocess.list2cmdline(command) if sys.platform == "win32" else shlex.join(command)
+        release_memory(None)

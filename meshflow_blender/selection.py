@@ -1,21 +1,42 @@
-"""Which objects Generate Mesh will work on."""
+"""Which objects the operators will work on."""
 
 import bpy
 
-SOURCE_TYPES = {"MESH", "POINTCLOUD", "CURVE", "SURFACE", "FONT"}
+GEOMETRY_TYPES = {"MESH", "POINTCLOUD", "CURVE", "SURFACE", "FONT"}
+
+Source = bpy.types.Object | bpy.types.Image
+
+
+def is_picture(source: Source) -> bool:
+    return isinstance(source, bpy.types.Image) or (
+        source.type == "EMPTY" and source.empty_display_type == "IMAGE" and source.data is not None
+    )
 
 
 def selected_sources(context: bpy.types.Context) -> list[bpy.types.Object]:
-    """The active object comes last, so that its result is the one left active."""
-    objects = context.view_layer.objects
-    sources = [item for item in context.selected_objects if item.type in SOURCE_TYPES]
-    return sorted(sources, key=lambda item: item == objects.active)
+    """The active object comes last, so that its result is the one left active.
+
+    Image empties that are selected along with geometry are only references, and are left out.
+    """
+    selected = context.selected_objects
+    sources = [item for item in selected if item.type in GEOMETRY_TYPES]
+    sources = sources or [item for item in selected if is_picture(item)]
+    return sorted(sources, key=lambda item: item == context.view_layer.objects.active)
 
 
-def obstacle(context: bpy.types.Context) -> str | None:
-    """Why Generate Mesh cannot run now, if it cannot."""
-    if context.mode != "OBJECT":
-        return "Switch to Object Mode"
-    if not selected_sources(context):
-        return "Select a point cloud or a mesh"
-    return None
+def source_of(result: bpy.types.Object) -> Source | None:
+    return result.meshflow_source or result.meshflow_image
+
+
+def selected_results(context: bpy.types.Context) -> list[bpy.types.Object]:
+    """The selection, if MeshFlow made all of it."""
+    items = selected_sources(context)
+    are_results = all(
+        item.type == "MESH" and source_of(item) and not item.library for item in items
+    )
+    return items if are_results else []
+
+
+def is_deleted(source: Source) -> bool:
+    """Blender keeps a deleted object for as long as a result points to it."""
+    return isinstance(source, bpy.types.Object) and not (source.library or source.users_collection)

@@ -1,59 +1,87 @@
-"""Reads what an object shows, after its modifiers and geometry nodes, as a Shape."""
+"""Reads what an object shows, after its modifiers and geometry nodes, as a Shape.
+
+Reading only copies. Each reader returns a function that does the arithmetic, off the main thread.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import bpy
 import numpy as np
-from numpy.typing import NDArray
 
-from ..engine import MeshFlowError, Shape
+from ..engine import MeshFlowError
 from ..engine.files.splats import decode_opacity
-from ..engine.shape import join_placed
+from ..engine.shape import Shape, join_placed
+from .arrays import Geometry, read_all, read_attribute
 from .frame import Frame
+from .source_colours import read_paint, read_point_colours
 
 
-def read_source(source: bpy.types.Object, frame: Frame, depsgraph: bpy.types.Depsgraph) -> Shape:
-    pieces: dict[int, Shape] = {}
-    placed = []
+@contextmanager
+def evaluating(
+    context: bpy.types.Context, source: bpy.types.Object
+) -> Iterator[bpy.types.Depsgraph]:
+    """A graph that has the source in it, even if the artist has put that out of sight."""
+    if source.visible_get(view_layer=context.view_layer):
+        yield context.evaluated_depsgraph_get()
+        return
+    if source.hide_viewport:
+        raise MeshFlowError("It is disabled in viewports. Enable it in the Outliner.")
+    scene = bpy.data.scenes.new("MeshFlow")
+    try:
+        scene.frame_current = context.scene.frame_current
+        scene.collection.objects.link(source)
+        scene.view_layers[0].update()
+        yield scene.view_layers[0].depsgraph
+    finally:
+        bpy.data.scenes.remove(scene)
+
+
+def read_source(
+    source: bpy.types.Object, frame: Frame, depsgraph: bpy.types.Depsgraph, with_colours: bool
+) -> Callable[[], Shape]:
+    readers: dict[int, Callable[[], Shape]] = {}
+    places = []
     # Points from geometry nodes appear only here, as an instance of their object.
     for instance in depsgraph.object_instances:
         owner = instance.parent if instance.is_instance else instance.object
-        data = instance.object.data
-        if owner.original != source or not isinstance(data, bpy.types.Mesh | bpy.types.PointCloud):
+        if owner.original != source or not isinstance(data := instance.object.data, Geometry):
             continue
         key = data.as_pointer()
-        if key not in pieces:
-            pieces[key] = _read_data(data)
-        if len(pieces[key].points):
-            placed.append((pieces[key], frame.from_world @ np.array(instance.matrix_world)))
-    if not placed:
-        raise MeshFlowError("It has no points or faces.")
-    return join_placed(placed)
+        if key not in readers:
+            readers[key] = _read_piece(instance.object, with_colours)
+        places.append((key, instance.matrix_world.copy()))
+    from_world = frame.from_world
+
+    def build() -> Shape:
+        pieces = {key: read() for key, read in readers.items()}
+        placed = [(pieces[k], from_world @ np.array(m)) for k, m in places if len(pieces[k].points)]
+        if not placed:
+            raise MeshFlowError("It has no points or faces.")
+        return join_placed(placed)
+
+    return build
 
 
-def _read_data(data: bpy.types.Mesh | bpy.types.PointCloud) -> Shape:
-    points, faces = _vectors(data, "position"), None
-    if isinstance(data, bpy.types.Mesh) and len(data.polygons):
-        faces = np.empty((len(data.loop_triangles), 3), np.int32)
-        data.loop_triangles.foreach_get("vertices", faces.ravel())
+def _read_piece(item: bpy.types.Object, with_colours: bool) -> Callable[[], Shape]:
+    data = item.data
+    points = read_attribute(data, "position", "POINT", "FLOAT_VECTOR")
+    if points is None:
+        return lambda: Shape(np.empty((0, 3)))
     # Never vertex_normals: for loose vertices, those are just directions from the origin.
-    normals = _vectors(data, "normal")
-    opacity = _opacity(data) if faces is None else None
-    return Shape(np.empty((0, 3)) if points is None else points, normals, faces, opacity)
+    normals = read_attribute(data, "normal", "POINT", "FLOAT_VECTOR")
+    corner_vertices = read_attribute(data, ".corner_vert", "CORNER", "INT")
+    if corner_vertices is not None and len(corner_vertices):
+        corners = read_all(data.loop_triangles, "loops", (3,), np.uint32)
+        paint = read_paint(item, corner_vertices, corners) if with_colours else lambda: None
+        return lambda: Shape(points, normals, corner_vertices[corners], paint=paint())
 
+    # The PLY importer leaves a splat's properties as attributes, just as the file has them.
+    stored, names = read_attribute(data, "opacity", "POINT", "FLOAT"), data.attributes.keys()
+    colours = read_point_colours(data) if with_colours else lambda: None
 
-def _opacity(data: bpy.types.Mesh | bpy.types.PointCloud) -> NDArray[np.float32] | None:
-    """The PLY importer leaves a splat's properties as attributes, just as the file has them."""
-    attribute = data.attributes.get("opacity")
-    if attribute is None or (attribute.domain, attribute.data_type) != ("POINT", "FLOAT"):
-        return None
-    values = np.empty(len(attribute.data), np.float32)
-    attribute.data.foreach_get("value", values)
-    return decode_opacity(values, data.attributes.keys())
+    def build() -> Shape:
+        opacity = None if stored is None else decode_opacity(stored, names)
+        return Shape(points, normals, opacity=opacity, colours=colours())
 
-
-def _vectors(data: bpy.types.Mesh | bpy.types.PointCloud, name: str) -> NDArray[np.float32] | None:
-    attribute = data.attributes.get(name)
-    if attribute is None or (attribute.domain, attribute.data_type) != ("POINT", "FLOAT_VECTOR"):
-        return None
-    values = np.empty((len(attribute.data), 3), np.float32)
-    attribute.data.foreach_get("vector", values.ravel())
-    return values
+    return build

@@ -1,20 +1,26 @@
-"""The line that is shown after a run."""
-
-from typing import TYPE_CHECKING
+"""The figures that are shown after a run."""
 
 import bpy
 
-if TYPE_CHECKING:
-    from ..engine import Mesh
+from .orders import Made
 
 
-def summarise(meshes: list["Mesh"], units: bpy.types.UnitSettings) -> str:
-    """The total size and the worst fit. A Frame keeps true size, so errors need no rescaling."""
-    vertices = sum(len(mesh.vertices) for mesh in meshes)
-    error = _length(max(mesh.error for mesh in meshes), units)
-    coverage = min(mesh.coverage for mesh in meshes)
-    worst = "worst " if len(meshes) > 1 else ""
-    return f"{vertices} vertices, {worst}error {error}, {worst}coverage {coverage:.1%}"
+def summarise(made: list[Made], units: bpy.types.UnitSettings) -> dict[str, str]:
+    """The total size and the worst fit."""
+    meshes = [item.mesh for item in made]
+    error = max(item.mesh.error * item.order.frame.unit for item in made)
+    worst = "Worst " if len(meshes) > 1 else ""
+    faces = f"{sum(len(mesh.polygons) for mesh in meshes):,}"
+    if quads := sum(len(face) == 4 for mesh in meshes for face in mesh.polygons):
+        faces += f" ({quads:,} quads)"
+    return {
+        "Vertices": f"{sum(len(mesh.vertices) for mesh in meshes):,}",
+        "Faces": faces,
+        f"{worst}Error": _length(error, units),
+        f"{worst}Coverage": f"{min(mesh.coverage for mesh in meshes):.1%}",
+        "Time": f"{sum(item.seconds for item in made):.1f} s",
+        "Device": made[-1].device,
+    }
 
 
 def _length(value: float, units: bpy.types.UnitSettings) -> str:

@@ -1,80 +1,17 @@
 """The operator, in the real bpy module."""
 
-import re
-
 import bpy
 import numpy as np
 import pytest
 import trimesh
+from scenes import add, add_nodes, empty_scene, generate, in_world, select_only  # noqa: F401
 
-import meshflow_addon
 from meshflow_addon.engine import read_shape
-from meshflow_addon.meshflow_blender import runtime
+from meshflow_addon.meshflow_blender import status
 
 from shapes import assert_solid_like, box, lump, sample
 
 TRUTH = lump(0)
-
-
-@pytest.fixture(autouse=True)
-def empty_scene():
-    meshflow_addon.register()
-    bpy.ops.wm.read_homefile(use_empty=True)
-    yield
-    meshflow_addon.unregister()
-
-
-def add(vertices, faces=(), name="Scan"):
-    data = bpy.data.meshes.new(name)
-    data.from_pydata(np.asarray(vertices).tolist(), [], np.asarray(faces).tolist())
-    item = bpy.data.objects.new(name, data)
-    bpy.context.collection.objects.link(item)
-    item.select_set(True)
-    bpy.context.view_layer.objects.active = item
-    return item
-
-
-def add_nodes(item, *kinds):
-    tree = bpy.data.node_groups.new("Nodes", "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    nodes = [tree.nodes.new(kind) for kind in ("NodeGroupInput", *kinds, "NodeGroupOutput")]
-    for index in range(len(kinds) + 1):
-        tree.links.new(nodes[index].outputs[0], nodes[index + 1].inputs[0])
-    item.modifiers.new("Nodes", "NODES").node_group = tree
-    return nodes[1:-1]
-
-
-def in_world(item):
-    bpy.context.view_layer.update()
-    mesh = trimesh.Trimesh(
-        [vertex.co for vertex in item.data.vertices],
-        [face.vertices[:] for face in item.data.polygons],
-        process=False,
-    )
-    return mesh.apply_transform(
-        np.array(item.matrix_world)
-    )  # Rewinds mirrored faces, as Blender does.
-
-
-def generate(**options):
-    before = set(bpy.data.objects)
-    assert bpy.ops.meshflow.generate(**options) == {"FINISHED"}
-    result = bpy.context.active_object
-    assert set(bpy.context.selected_objects) == set(bpy.data.objects) - before
-    assert result.select_get()
-    assert not result.data.validate()
-    return result
-
-
-def select_only(*items):
-    for item in bpy.data.objects:
-        item.select_set(item in items)
-
-
-def reported(name):
-    """A figure from the line that the panel shows after a run."""
-    return re.search(f"{name} ([^,]+),", runtime.last_run[-1][0])[1]
 
 
 def mean_distance(points, mesh):
@@ -195,20 +132,20 @@ def test_the_error_is_reported_at_true_size_in_the_scenes_units(system, unit_sca
     source = add(TRUTH.vertices, TRUTH.faces)
     source.scale = 20, 30, -25
     result = in_world(generate(vertices=100))
-    error = bpy.utils.units.to_value(system, "LENGTH", reported("error")) / unit_scale
+    error = bpy.utils.units.to_value(system, "LENGTH", status.figures["Error"]) / unit_scale
     assert error == pytest.approx(mean_distance(sample(in_world(source), 500)[0], result), rel=0.2)
-    assert reported("error")[-1].isdigit() == (system == "NONE")
-    assert reported("coverage") == "100.0%"
+    assert status.figures["Error"][-1].isdigit() == (system == "NONE")
+    assert status.figures["Coverage"] == "100.0%"
 
 
 def test_several_objects_report_their_worst_fit():
     rough = add(TRUTH.vertices, TRUTH.faces)
     generate(vertices=8)
-    alone = reported("error"), reported("coverage")
+    alone = status.figures["Error"], status.figures["Coverage"]
     assert 0 < float(alone[1].rstrip("%")) < 90
     select_only(rough, add(box().vertices, box().faces))
     generate(vertices=8)
-    assert (reported("worst error"), reported("worst coverage")) == alone
+    assert (status.figures["Worst Error"], status.figures["Worst Coverage"]) == alone
 
 
 def test_creases_are_sharp_and_flat_diagonals_are_not():
@@ -289,10 +226,14 @@ def test_the_operator_says_why_it_cannot_run():
     bpy.ops.object.camera_add()
     with pytest.raises(RuntimeError, match="Select a point cloud or a mesh"):
         bpy.ops.meshflow.generate()
+
+
+def test_starting_from_edit_mode_uses_the_edits():
     add(box().vertices, box().faces)
     bpy.ops.object.mode_set(mode="EDIT")
-    with pytest.raises(RuntimeError, match="Object Mode"):
-        bpy.ops.meshflow.generate()
+    bpy.ops.mesh.select_all(action="SELECT")
+    bpy.ops.transform.translate(value=(0, 0, 2))
+    assert_solid_like(in_world(generate(vertices=8)), box().apply_translation([0, 0, 2]))
 
 
 @pytest.mark.parametrize("suffix", ["ply", "obj", "stl", "glb"])

@@ -1,17 +1,15 @@
 """Choosing a published model in the panel, in the real bpy module."""
 
 import math
-from types import SimpleNamespace
-from unittest.mock import MagicMock
 
 import bpy
 import pytest
 from bundles import TINY_A, with_triangles
+from scenes import drawn
 
 import meshflow_addon
 from meshflow_addon.meshflow_blender import runtime
-from meshflow_addon.meshflow_blender.frame import Frame
-from meshflow_addon.meshflow_blender.panel import _draw_settings
+from meshflow_addon.meshflow_blender.frame import object_frame
 
 
 @pytest.fixture(autouse=True)
@@ -31,31 +29,17 @@ def choose(model, folder=""):
     bpy.context.window_manager.meshflow_model_folder = str(folder)
 
 
-def drawn():
-    """The panel's properties and its text."""
-    names, layout = [], MagicMock()
-    layout.prop = lambda owner, name: names.append(owner.bl_rna.properties[name].name)
-    context = SimpleNamespace(
-        scene=bpy.context.scene,
-        window_manager=bpy.context.window_manager,
-        region=SimpleNamespace(width=9000),
-        preferences=SimpleNamespace(system=SimpleNamespace(ui_scale=1)),
-    )
-    _draw_settings(layout, context)
-    return names, " ".join(call.kwargs["text"] for call in layout.column().label.call_args_list)
-
-
 def test_the_panel_says_which_models_are_non_commercial():
-    assert drawn()[1] == ""
+    assert drawn()[1] == "Cube"
     assert "Reference Image" not in drawn()[0]
     choose("MESHFLOW_VERTEX_CONTROL")
     assert "non-commercial" in drawn()[1]
     assert "meshflow download meshflow-vertex-control" in drawn()[1]
     choose("FOLDER")
-    assert drawn()[1] == "Choose the model's folder."
+    assert drawn()[1] == "Cube Choose the model's folder."
     choose("FOLDER", TINY_A)
     assert "non-commercial" in drawn()[1]
-    assert {"Folder", "Reference Image", "Recovery"} < set(drawn()[0])
+    assert {"Model Folder", "Reference Image", "Recovery"} < set(drawn()[0])
 
 
 def test_the_chosen_model_and_recovery_are_used(tmp_path):
@@ -63,7 +47,7 @@ def test_the_chosen_model_and_recovery_are_used(tmp_path):
     assert bpy.ops.meshflow.generate(recovery="PAPER") == {"FINISHED"}
     assert 8 < len(bpy.context.active_object.data.vertices) <= 48
     assert not bpy.context.active_object.data.validate()
-    assert [folder for folder, _ in runtime._loaded] == [tmp_path / "a"]
+    assert [setup.folder for setup in runtime._loaded] == [tmp_path / "a"]
 
 
 def test_missing_models_and_images_are_explained(tmp_path):
@@ -79,7 +63,7 @@ def test_missing_models_and_images_are_explained(tmp_path):
 
 def test_an_object_that_was_stood_up_by_its_importer_is_y_up():
     item = bpy.context.active_object
-    assert Frame(item).up == "z"
+    assert object_frame(item).up == "z"
     item.rotation_euler = math.pi / 2, 0, 1
     bpy.context.view_layer.update()
-    assert Frame(item).up == "y"
+    assert object_frame(item).up == "y"
