@@ -45,6 +45,8 @@ def starting_network(config: PaperConfig, start: PaperNetwork | None) -> PaperNe
     for layer in (*gates, network.dit.out):
         nn.init.zeros_(layer.weight)
         nn.init.zeros_(layer.bias)
+    if config.dit.learns_positions:
+        nn.init.normal_(network.dit.positions, std=0.5)
     if start is not None:
         network.vae = start.vae
     return network
