@@ -47,6 +47,11 @@ def explaining_full_memory() -> Iterator[None]:
         ) from error
 
 
+def has_bf16(device: torch.device) -> bool:
+    """Whether training there gains from bf16, which unlike fp16 needs no scaling of the loss."""
+    return device.type == "cuda" or choose_precision(device) == torch.bfloat16
+
+
 def describe(device: torch.device, precision: torch.dtype) -> str:
     if device.type == "cuda":
         name = torch.cuda.get_device_name(device)

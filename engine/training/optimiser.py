@@ -5,6 +5,8 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
+from ..generate.device import has_bf16
+
 ADAM_RATE, ADAM_DECAY, BETAS = 1.5e-3, 0.01, (0.9, 0.98)
 MUON_RATE, MUON_DECAY, MOMENTUM = 8e-3, 0.02, 0.95
 LARGEST_GRADIENT = 2.0
@@ -70,7 +72,7 @@ class Optimiser:
 def orthogonalised(matrices: Tensor) -> Tensor:
     """Brings every singular value of (n, rows, columns) matrices near 1, by Newton-Schulz steps."""
     is_tall = matrices.shape[1] > matrices.shape[2]
-    x = matrices.bfloat16() if matrices.is_cuda else matrices
+    x = matrices.bfloat16() if has_bf16(matrices.device) else matrices
     x = x.mT if is_tall else x
     x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(5):

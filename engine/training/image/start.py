@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 
-from ...generate.device import choose_precision
+from ...generate.device import has_bf16
 from ...generate.image.config import HeadConfig
 from ...generate.image.folder import load_head
 from ...generate.vision import load_dino
@@ -19,7 +19,7 @@ FRESH_RATE, TUNING_RATE = 0.8, 0.25
 
 def train_image(data: Path, dino_folder: Path, start: Path | None, run: Run) -> None:
     check_folder(run)
-    precision = torch.bfloat16 if run.device.type == "cuda" else choose_precision(run.device)
+    precision = torch.bfloat16 if has_bf16(run.device) else torch.float32
     dino = load_dino(dino_folder, run.device, precision)
     torch.manual_seed(0)
     head = new_head(HeadConfig(dino.width)) if start is None else load_head(start, dino)

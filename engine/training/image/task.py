@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...generate.device import has_bf16
 from ...generate.image.config import FAMILY, HeadConfig
 from ...generate.image.layout import RAYS
 from ...generate.image.network import Convolution, Head, dino_tokens
@@ -19,7 +20,7 @@ from .losses import measure
 from .shelf import Shelf
 from .validation import review
 
-GPU_BATCH, OTHER_BATCH = 96, 4
+GPU_BATCH, OTHER_BATCH = 96, 8
 BATCHES_AT_ONCE = 4  # Rendering waits for the device, and takes many small steps.
 TRACED_RAYS = 2048
 
@@ -37,16 +38,20 @@ class ImageTask:
 
     def losses(self, rng: np.random.Generator, done: float) -> dict[str, Tensor]:
         self._batches = self._batches or self._endless_batches(rng)
-        return measure(self.head, *next(self._batches))
+        with self._reduced_precision():
+            return measure(self.head, *next(self._batches))
 
     def validate(self, picture: Path) -> dict[str, float]:
         """On fixed views of training meshes. The benchmark measures unseen ones."""
         examples = render(self.shelf, RAYS**2, Dice(self.batch, 0, self.device))
-        with torch.autocast("cuda", torch.bfloat16, enabled=self.device.type == "cuda"):
+        with self._reduced_precision():
             return review(self.head, examples, dino_tokens(self.dino, examples.pictures), picture)
 
     def save(self, folder: Path) -> None:
         save_head(self.head, folder)
+
+    def _reduced_precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=has_bf16(self.device))
 
     def _endless_batches(self, rng: np.random.Generator) -> Iterator[tuple[Examples, Tensor]]:
         while True:
