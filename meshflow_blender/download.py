@@ -7,10 +7,10 @@ import bpy
 
 from ..engine import hub
 from . import libraries, worker
+from .models import DINO
 from .slow import SlowOperator
 from .widgets import paragraph
 
-DINO = hub.ENTRIES["dinov2"]
 OFFLINE = "Allow Online Access is off, in Preferences > System > Network."
 
 

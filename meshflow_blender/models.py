@@ -6,8 +6,10 @@ import bpy
 
 from ..engine import MeshFlowError
 from ..engine.generate.card import PUBLISHED_CARD, find_folder, read_card
-from ..engine.hub import local_folder
+from ..engine.hub import ENTRIES, local_folder
 from .settings import DOWNLOADS
+
+DINO = ENTRIES["dinov2"]
 
 
 def chosen_folder(model: str, folder: str) -> Path:
@@ -26,6 +28,18 @@ def dino_folder(folder: str) -> Path | None:
         return local_folder("dinov2")
     except MeshFlowError:
         return None
+
+
+def check_dino(folder: Path | None) -> None:
+    if folder is None:
+        raise MeshFlowError(
+            "Pictures need DINOv2. Download it in the panel, or give its folder in the preferences."
+        )
+    if not DINO.is_in(folder):
+        raise MeshFlowError(
+            f"The DINOv2 Folder in the preferences must hold {' and '.join(DINO.files)}. "
+            "Choose another, or clear it to be offered the download."
+        )
 
 
 def describe_choice(model: str, folder: str) -> tuple[bool, list[str]]:

@@ -16,15 +16,13 @@ from ..engine.progress import Progress, part_of
 from . import runtime
 from .frame import Frame, cursor_frame, empty_frame, object_frame
 from .images import read_image
-from .models import chosen_folder, dino_folder
+from .models import check_dino, chosen_folder, dino_folder
 from .selection import Source, is_picture
 from .settings import Recipe
 from .source import evaluating, read_source
 
 if TYPE_CHECKING:
     from ..engine import Mesh
-
-NO_DINO = "Pictures need DINOv2. Download it in the panel, or give its folder in the preferences."
 
 
 @dataclass(frozen=True)
@@ -68,8 +66,8 @@ def take_order(
     """`machine` gives the value of each of the preferences."""
     folder = chosen_folder(recipe.model, machine("model_folder"))
     setup = runtime.Setup(folder, machine("device").lower(), dino_folder(machine("dino_folder")))
-    if is_picture(source) and setup.dino is None:
-        raise MeshFlowError(NO_DINO)
+    if is_picture(source):
+        check_dino(setup.dino)
     with _naming(source.name):
         frame, build = _read(context, source, recipe.colours)
     has_reference = recipe.reference_image and not is_picture(source)

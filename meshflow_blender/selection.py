@@ -39,4 +39,6 @@ def selected_results(context: bpy.types.Context) -> list[bpy.types.Object]:
 
 def is_deleted(source: Source) -> bool:
     """Blender keeps a deleted object for as long as a result points to it."""
-    return isinstance(source, bpy.types.Object) and not (source.library or source.users_collection)
+    if isinstance(source, bpy.types.Image) or source.library:
+        return False
+    return source.name not in bpy.context.scene.objects and not source.users_collection

@@ -53,7 +53,7 @@ def read_paint(
 
 def _attribute_name(data: Geometry) -> str:
     names = [attribute.name for attribute in data.attributes if attribute.data_type in COLOUR_TYPES]
-    shown = data.color_attributes.default_color_name
+    shown = getattr(data.color_attributes, "default_color_name", "")  # Point clouds have none.
     return shown if shown in names else next(iter(names), "")
 
 

@@ -128,6 +128,8 @@ def test_dino_is_downloaded_only_on_request_and_when_allowed(hub, monkeypatch): 
     assert "Allow Online Access is off" in drawn()[1]
     with pytest.raises(RuntimeError, match="Pictures need DINOv2"):
         bpy.ops.meshflow.generate()
+    with pytest.raises(RuntimeError, match="DINOv2 Folder in the preferences must hold"):
+        bpy.ops.meshflow.generate(dino_folder=str(Path(__file__).parent))
     with pytest.raises(RuntimeError, match="Allow Online Access is off"):
         bpy.ops.meshflow.download_dino()
     assert not hub.requests
