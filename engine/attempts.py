@@ -14,6 +14,7 @@ from .finish.refine import refine
 from .generate.proposal import NO_HINTS, Hints, Model, Proposal
 from .prepare.cloud import Cloud, prepare_cloud
 from .progress import Progress, part_of
+from .quads.facets import is_faceted
 from .recover.selection import select_faces
 from .recover.sides import facing_like, facing_one_way
 from .repair.holes import close_holes, patch_holes, torn_share
@@ -66,8 +67,6 @@ class Job:
         if self.budget <= LARGE * usual:
             is_bare = self.shape.normals is None and self.shape.faces is None
             ample = int(self.budget * (SURPLUS if is_bare else SURPLUS_WITH_NORMALS))
-            if self.wants_quads:  # Collapses would break the rows of vertices.
-                ample = self.budget
             aim = max(self.budget, min(usual, max(LEAST_AIM, ample)))
             return self._best_of(aim, usual if aim < 0.75 * usual else None, progress)
 
@@ -93,8 +92,14 @@ class Job:
         surface = Surface(proposal.vertices, proposal.vertex_normals, faces).with_faces(faces)
         return Attempt(cloud, surface, glance(surface, cloud))
 
+    def keeps_rows(self, cloud: Cloud) -> bool:
+        """On a smooth shape, the rows that the network lays vertices in become edge loops."""
+        return self.wants_quads and not is_faceted(cloud)
+
     def _best_of(self, aim: int | None, other_aim: int | None, progress: Progress) -> Fitted:
         cloud = self._prepare(aim, progress)
+        if aim and self.budget and self.keeps_rows(cloud):  # Collapsing a surplus would break them.
+            aim = min(aim, max(self.budget, LEAST_AIM))
         first = self._attempt(cloud, aim, part_of(progress, 0.05, 0.95))
         if first is not None:
             if not self._is_flawed(first, aim):
@@ -144,7 +149,7 @@ class Job:
 
         most = self.budget or len(surface.vertices)
         fitting = refine(
-            surface, target, most, self.rng, part_of(progress, 0.6, 1), self.wants_quads
+            surface, target, most, self.rng, part_of(progress, 0.6, 1), self.keeps_rows(cloud)
         )
         return Fitted.of(fitting, tears, self.rng)
 

@@ -64,7 +64,11 @@ def _paper_mesh(job: Job, budget: int | None, progress: Progress) -> Mesh:
 
 def _next_attempt(job: Job, finer: Fitted | None, progress: Progress) -> Fitted:
     """Collapsing a finer level is cheaper, but only the network lays vertices in rows."""
-    if finer is None or job.budget is None or (job.wants_quads and job.model.takes_budget):
+    if (
+        finer is None
+        or job.budget is None
+        or (job.keeps_rows(finer.cloud) and job.model.takes_budget)
+    ):
         return job.run(progress)
     cells = job.model.cloud_size(job.budget)[0]
     fitting = coarsen(finer.fitting, job.budget, cells, job.rng, progress)
@@ -75,7 +79,9 @@ def _finished(job: Job, attempt: Fitted, mirror: Mirror | None, progress: Progre
     fitting, pairs, rng = facing_out(attempt.fitting), NO_PAIRS, job.rng
     target = fitting.target
     if mirror is not None:
-        fitting = mirror.half(fitting, job.budget, job.wants_quads, rng, part_of(progress, 0, 0.5))
+        fitting = mirror.half(
+            fitting, job.budget, job.keeps_rows(attempt.cloud), rng, part_of(progress, 0, 0.5)
+        )
     if job.wants_quads:
         fitting, pairs = pair_up(fitting, rng, part_of(progress, 0.5, 1))
     surface = with_true_normals(fitting.surface)

@@ -39,7 +39,7 @@ def refine(
     fitting = settle(match(fitting.surface, target, rng))
     fitting = without_noise(fitting, rng)
     while True:
-        most = max(budget, int(STAGE * len(fitting.surface.vertices)))
+        most = max(budget, int(STAGE * spent(fitting.surface, target)))
         fitting, price = simplify(fitting, most, fitting.vertex_cost, rng)
         fitting = settle(fitting)
         if spent(fitting.surface, target) <= budget:
@@ -59,15 +59,10 @@ def refine(
         if fitting is not finer or gain < LEAST_PROGRESS:
             break
     fitting = without_leftovers(fit_vertices(fitting), rng)
-    return tidy(fitting, rng)
+    return without_flat_faces(untangle(fitting, rng), rng)
 
 
-def tidy(fitting: Fitting, rng: np.random.Generator) -> Fitting:
-    """After the last fit."""
-    return _without_flat_faces(untangle(fitting, rng), rng)
-
-
-def _without_flat_faces(fitting: Fitting, rng: np.random.Generator) -> Fitting:
+def without_flat_faces(fitting: Fitting, rng: np.random.Generator) -> Fitting:
     """Collapses and flips remove nearly all faces without area. A tiny nudge opens the rest."""
     surface = fitting.surface
     while (is_flat := surface.areas < NUDGE**2).any():

@@ -25,15 +25,16 @@ def crossings(surface: Surface, among: Indices | None = None) -> Indices:
     return crossing_pairs(surface.vertices, surface.faces, MARGIN, among)
 
 
-def untangle(fitting: Fitting, rng: np.random.Generator) -> Fitting:
+def untangle(fitting: Fitting, rng: np.random.Generator, keeps_faces: bool = False) -> Fitting:
     pairs = crossings(fitting.surface)
     is_exact = fitting.target.cloud.noise < 0.01
     if is_exact and len(np.unique(pairs)) > OVERLAPPING * len(fitting.surface.faces):
         return fitting
     limit = AFFORDABLE * fitting.misfit
+    remedies = [_pushed, _pushed, _smoothed, *([] if keeps_faces else [_collapsed, _cut])]
     for _ in range(ROUNDS):
         before = len(pairs)
-        for remedy in (_pushed, _pushed, _smoothed, _collapsed, _cut):
+        for remedy in remedies:
             if not len(pairs):
                 return fitting
             tried = remedy(fitting, pairs, rng)
@@ -43,6 +44,17 @@ def untangle(fitting: Fitting, rng: np.random.Generator) -> Fitting:
         if len(pairs) == before:
             break
     return fitting
+
+
+def without_new_tangles(before: Surface, moved: Fitting) -> Fitting:
+    """Takes back the moves of vertices whose faces have come to cross more."""
+    surface, pairs = moved.surface, crossings(moved.surface)
+    if not len(pairs):
+        return moved
+    allowed = _tangles(before, crossings(before, np.unique(pairs)))
+    is_worse = _tangles(surface, pairs) > allowed
+    vertices = np.where(is_worse[:, None], before.vertices, surface.vertices)
+    return moved.edited(surface.with_vertices(vertices)) if is_worse.any() else moved
 
 
 def _pushed(fitting: Fitting, pairs: Indices, rng: np.random.Generator) -> Fitting:

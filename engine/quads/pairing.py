@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..finish.fitting import Fitting
-from ..finish.refine import tidy
+from ..finish.refine import without_flat_faces
+from ..finish.untangle import crossings, untangle
 from ..geometry import Indices, undirected_keys
 from ..progress import Progress
 from ..surface import Surface
@@ -15,8 +16,8 @@ from .worth import Taste, corners_beside, edge_worths
 
 ROUNDS, RECUTS = 6, 2
 PRICE = 1.0  # The loss that a quad is worth, as a multiple of a typical quad's own
-SWING = 3.0  # Times the volume between a typical quad and its points
-LEAST_ERROR = 2e-3
+SWING = 12.0  # Times the volume between a typical quad and its points
+LEAST_ERROR = 3e-3
 
 
 def pair_up(
@@ -24,10 +25,11 @@ def pair_up(
 ) -> tuple[Fitting, Indices]:
     """The mesh, suited to quads, and the (q, 2) pairs of its faces that make them."""
     points_per_quad = 2 * len(fitting.face) / len(fitting.surface.faces)
-    error = max(float(np.median(fitting.distance)), LEAST_ERROR)
+    error = float(np.median(fitting.distance)) + 1e-4
     price = PRICE * points_per_quad * error**2
-    swing = SWING * points_per_quad / fitting.target.density * error
+    swing = SWING * points_per_quad / fitting.target.density * max(error, LEAST_ERROR)
     mates = best_mates(fitting.surface.neighbours, edge_worths(fitting, Taste(swing)))
+    crossed = len(crossings(fitting.surface))
     for done in range(ROUNDS):
         progress(done / ROUNDS, "Making quads")
         field = Field.along(fitting.surface, _diagonals(fitting.surface, mates))
@@ -40,10 +42,10 @@ def pair_up(
         fitting = turn_diagonals(fitting, mates, swing, None)
         fitting = relax(fitting, _diagonals(fitting.surface, mates), field, price)
 
-    fitting = tidy(fitting, rng)
+    if len(crossings(fitting.surface)) > crossed:
+        fitting = untangle(fitting, rng, keeps_faces=True)
+    fitting = without_flat_faces(fitting, rng)
     surface = fitting.surface
-    if len(surface.vertices) != len(field.crosses) or len(surface.faces) != len(mates):
-        mates = best_mates(surface.neighbours, edge_worths(fitting, Taste(swing)))
     field = Field.along(surface, _diagonals(surface, mates))
     edge = _diagonals(
         surface, improved(mates, surface.neighbours, edge_worths(fitting, Taste(swing, field)))

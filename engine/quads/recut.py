@@ -38,6 +38,7 @@ def recut(
     normals = unit(cross(b - a, c - a))
     cosine = (normals @ surface.face_normals[pair].transpose(0, 2, 1)).min(axis=(1, 2))
     is_open = (cosine > np.cos(np.radians(CREASE))) & (mates[pair[:, 0]] != pair[:, 1])
+    is_open &= swings(surface.vertices[corners_beside(surface, edge)]) < taste.swing
     edge, turned, pair = edge[is_open], turned[is_open], pair[is_open]
 
     partners, gain = _new_partners(fitting, mates, edge, turned, taste)

@@ -6,11 +6,13 @@ from ..finish.equations import Equations
 from ..finish.fit import fit_vertices
 from ..finish.fitting import Fitting
 from ..finish.flatness import closing_diagonals
+from ..finish.untangle import without_new_tangles
 from ..geometry import Indices, dot, half_edges, length, unit
 from .field import Field
 from .worth import Taste, corners_beside, worth_of
 
-FLATNESS = 0.05  # The gap between the diagonals, against the quad's points
+FLATNESS = 0.15  # The weight of the gap between the diagonals, against the quad's points
+MOST_FOR_FLATNESS = 1.0  # In quads
 STRAIGHTNESS = 1.0  # A side that is a radian off its row costs this many quads.
 EVENNESS, MENDING = 0.3, 30.0  # Likewise for being far from a parallelogram: usually, and if flawed
 
@@ -28,8 +30,12 @@ def relax(fitting: Fitting, diagonals: Indices, field: Field, price: float) -> F
     weights = np.tile([1.0, -1.0], (len(ends), 1))
     straight = Equations(ends, weights, unit(across), dot(sides, unit(across)), trust)
     flat = closing_diagonals(fitting, diagonals)
-    flat = flat._replace(trust=FLATNESS * flat.trust)
-    return fit_vertices(fitting, straight, flat, _evening(fitting, diagonals, price))
+    # Like the other wishes, it can cost little more than the price, however twisted the quad.
+    flat = flat._replace(
+        trust=1 / (1 / (FLATNESS * flat.trust) + flat.gap**2 / (MOST_FOR_FLATNESS * price))
+    )
+    even = _evening(fitting, diagonals, price)
+    return without_new_tangles(surface, fit_vertices(fitting, straight, flat, even))
 
 
 def _evening(fitting: Fitting, diagonals: Indices, price: float) -> Equations:

@@ -21,10 +21,10 @@ from ..surface import Surface
 from .field import Field
 
 # Angles are in degrees.
-CREASE = 35  # No quad bends more, along either diagonal.
-WIDEST, NARROWEST = 172, 1  # Corners
+CREASE = 40  # No quad bends more, along either diagonal.
+WIDEST, NARROWEST = 176, 0.5  # Corners
 MENDABLE = 20
-MOST_TWIST = 8.0  # The gap between the diagonals, as a multiple of the fit's tolerance
+MOST_TWIST = 16.0  # The gap between the diagonals, as a multiple of the fit's tolerance
 # A perfect quad is worth 1, and any allowed one more than nothing.
 SKEW_COST, TWIST_COST, STRAY_COST = 0.35, 0.25, 0.35
 
