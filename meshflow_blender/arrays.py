@@ -3,13 +3,13 @@
 With the exact storage type `foreach_get` is one memory copy. With any other it is 100 times slower.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-Geometry = bpy.types.Mesh | bpy.types.PointCloud
+Geometry: TypeAlias = bpy.types.Mesh | bpy.types.PointCloud
 LAYOUTS: dict[str, tuple[str, tuple[int, ...], DTypeLike]] = {
     "FLOAT": ("value", (), np.float32),
     "INT": ("value", (), np.int32),

@@ -1,10 +1,12 @@
 """Which objects the operators will work on."""
 
+from typing import TypeAlias
+
 import bpy
 
 GEOMETRY_TYPES = {"MESH", "POINTCLOUD", "CURVE", "SURFACE", "FONT"}
 
-Source = bpy.types.Object | bpy.types.Image
+Source: TypeAlias = bpy.types.Object | bpy.types.Image
 
 
 def is_picture(source: Source) -> bool:
