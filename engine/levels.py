@@ -10,6 +10,7 @@ from .finish.coarsen import coarsen
 from .finish.colours import vertex_colours
 from .finish.mirror import Mirror
 from .finish.orient import facing_out, with_true_normals
+from .finish.quality import assess
 from .geometry import Indices
 from .mesh import Mesh
 from .progress import Progress, part_of
@@ -18,7 +19,7 @@ from .surface import Surface
 
 POINTS_PER_VERTEX = 2  # With fewer, vertices would only follow the gaps between the points.
 FIRST_SHARE = 4  # The first level takes about as long as this many others.
-NO_PAIRS = np.empty((0, 2), np.int64)
+NO_PAIRS: Indices = np.empty((0, 2), np.int64)
 
 
 def fitted_levels(
@@ -77,7 +78,7 @@ def _next_attempt(job: Job, finer: Fitted | None, progress: Progress) -> Fitted:
 
 def _finished(job: Job, attempt: Fitted, mirror: Mirror | None, progress: Progress) -> Mesh:
     fitting, pairs, rng = facing_out(attempt.fitting), NO_PAIRS, job.rng
-    target = fitting.target
+    unmirrored = fitting
     if mirror is not None:
         fitting = mirror.half(
             fitting, job.budget, job.keeps_rows(attempt.cloud), rng, part_of(progress, 0, 0.5)
@@ -88,8 +89,8 @@ def _finished(job: Job, attempt: Fitted, mirror: Mirror | None, progress: Progre
     if mirror is None:
         result = Fitted.of(fitting, 0, job.rng) if job.wants_quads else attempt
         return _mesh(job, result, surface, pairs, result.quality.warnings())
-    fitting, pairs = mirror.whole(surface, pairs, target, rng)
-    result = Fitted.of(fitting, 0, job.rng)
+    fitting, pairs = mirror.whole(surface, pairs, unmirrored.target, rng)
+    result = Attempt(fitting.target.cloud, fitting.surface, assess(fitting, 0, rng, unmirrored))
     warnings = mirror.warnings(attempt.fitting) or result.quality.warnings()
     return _mesh(job, result, fitting.surface, pairs, warnings)
 

@@ -19,7 +19,7 @@ def flattening(fitting: Fitting) -> Equations:
     flat = closing_diagonals(fitting, edge)
     variance = DOUBT * fitting.target.cloud.noise**2 + 1e-8
     trust = flat.trust / (1 + flat.gap**2 * flat.trust / variance) ** 2
-    return flat._replace(trust=trust * (surface.bend_cosines.ravel()[edge] > GENTLE))
+    return flat._replace(trust=np.where(surface.bend_cosines.ravel()[edge] > GENTLE, trust, 0))
 
 
 def closing_diagonals(fitting: Fitting, edge: Indices) -> Equations:

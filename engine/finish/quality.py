@@ -64,7 +64,10 @@ def near_distance(target: Target) -> float:
     return max(NEAR * size, 3 * target.cloud.noise)
 
 
-def assess(fitting: Fitting, tears: float, rng: np.random.Generator) -> Quality:
+def assess(
+    fitting: Fitting, tears: float, rng: np.random.Generator, unmirrored: Fitting | None = None
+) -> Quality:
+    """Points that only mirroring has buried still count."""
     surface, target = fitting.surface, fitting.target
     near = near_distance(target)
     distance = fitting.distance.copy()
@@ -75,9 +78,11 @@ def assess(fitting: Fitting, tears: float, rng: np.random.Generator) -> Quality:
     )[0]
     counts = target.cloud.is_measured.copy()
     if len(missed := missed[distance[missed] > near]):
-        probes = target.points[missed[:INSIDE_PROBES]]
-        probe = nearest(probes, 1, of=target.points[missed])[1][:, 0]
-        counts[missed] &= (winding_numbers(probes, surface.vertices, surface.faces) < 0.75)[probe]
+        solid = unmirrored or fitting
+        probes = solid.target.points[missed[:INSIDE_PROBES]]
+        probe = nearest(probes, 1, of=solid.target.points[missed])[1][:, 0]
+        inside = winding_numbers(probes, solid.surface.vertices, solid.surface.faces)
+        counts[missed] &= (inside < 0.75)[probe]
     far = counts & (distance > FAR * near)
     face, spots = surface.scatter(PROBES // 4, rng)
     excess = (target.tree.query(spots)[0] - REACH).clip(min=0)

@@ -75,6 +75,6 @@ def _new_partners(
     values = np.zeros(sides.shape)
     values[is_free] = worth_of(quads, fitting, taste)
     best = values.reshape(-1, 2, 2).argmax(axis=2) + np.array([0, 2])
-    values, partners = (np.take_along_axis(array, best, axis=1) for array in (values, beyond))
+    values, partners = np.take_along_axis(values, best, 1), np.take_along_axis(beyond, best, 1)
     values[partners[:, 0] == partners[:, 1]] = 0
     return np.where(values > 0, partners, pair), values.sum(axis=1)
