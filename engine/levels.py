@@ -87,7 +87,7 @@ def _finished(job: Job, attempt: Fitted, mirror: Mirror | None, progress: Progre
         fitting, pairs = pair_up(fitting, rng, part_of(progress, 0.5, 1))
     surface = with_true_normals(fitting.surface)
     if mirror is None:
-        result = Fitted.of(fitting, 0, job.rng) if job.wants_quads else attempt
+        result: Attempt = Fitted.of(fitting, 0, job.rng) if job.wants_quads else attempt
         return _mesh(job, result, surface, pairs, result.quality.warnings())
     fitting, pairs = mirror.whole(surface, pairs, unmirrored.target, rng)
     result = Attempt(fitting.target.cloud, fitting.surface, assess(fitting, 0, rng, unmirrored))

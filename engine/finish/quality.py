@@ -77,8 +77,8 @@ def assess(
         target.points[missed[:PROBES]], surface.vertices, surface.faces
     )[0]
     counts = target.cloud.is_measured.copy()
-    if len(missed := missed[distance[missed] > near]):
-        solid = unmirrored or fitting
+    solid = unmirrored or fitting
+    if len(missed := missed[np.minimum(distance, solid.distance)[missed] > near]):
         probes = solid.target.points[missed[:INSIDE_PROBES]]
         probe = nearest(probes, 1, of=solid.target.points[missed])[1][:, 0]
         inside = winding_numbers(probes, solid.surface.vertices, solid.surface.faces)
