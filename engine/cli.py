@@ -10,6 +10,7 @@ from .errors import MeshFlowError
 
 # Modules in commands/
 COMMANDS = ("generate", "evaluate", "reconstruct", "download", "convert", "train", "train-image")
+TRAINING_LIBRARIES = ("fast_simplification", "manifold3d")
 
 
 class Parser(argparse.ArgumentParser):
@@ -38,7 +39,9 @@ def exit_status(command: Callable[[], None]) -> int:
     try:
         command()
     except (MeshFlowError, OSError, ModuleNotFoundError) as error:
-        print(f"meshflow: error: {error}", file=sys.stderr)
+        is_extra = getattr(error, "name", None) in TRAINING_LIBRARIES
+        advice = '. Training needs the "train" extra: pip install ".[train]"' * is_extra
+        print(f"meshflow: error: {error}{advice}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -1,5 +1,6 @@
 """From one source to a finished mesh for each budget."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -99,7 +100,7 @@ def _mesh(
     job: Job, attempt: Attempt, surface: Surface, pairs: Indices, warnings: list[str]
 ) -> Mesh:
     # A generator of their own keeps colours from changing the shape of later levels.
-    colours = vertex_colours(job.shape, surface, attempt.cloud, job.rng.spawn(1)[0])
+    colours = vertex_colours(job.shape, surface, attempt.cloud, copy.deepcopy(job.rng))
     mesh = _plain_mesh(attempt, surface, warnings)
     return replace(mesh, polygons=polygons_of(surface, pairs), colours=colours)
 

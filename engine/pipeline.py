@@ -74,9 +74,8 @@ class Engine:
         """
         request = Request(normals, seed, close_holes, quads, mirror, image, up, recovery)
         check_request(vertices, seed)
-        return self._run(source, [None if vertices is None else int(vertices)], request, progress)[
-            0
-        ]
+        budget = None if vertices is None else int(vertices)
+        return self._run(source, [budget], request, progress)[0]
 
     def generate_levels(
         self,

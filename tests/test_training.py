@@ -159,3 +159,9 @@ def test_bad_requests_are_refused_before_anything_is_written(options, message, t
     assert main(["train", str(tmp_path), "-o", str(tmp_path / "out"), *options]) == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_missing_library_names_its_extra(tmp_path):
+    script = "import sys; sys.modules['manifold3d'] = None; import meshflow_addon.engine.__main__"
+    done = run_python("-c", script, "train", tmp_path, "-o", tmp_path / "out", check=False)
+    assert '"train" extra' in done.stderr

@@ -110,7 +110,7 @@ def test_examples_describe_their_clouds_after_any_turn(engine):
     assert len({slots for slots, _ in groups}) > 1
     for slots, examples in groups:
         batch = collate(examples[:1], torch.device("cpu"), rng)
-        count, budget = int(batch.count), int(batch.budget)
+        count, budget = int(batch.vertex_count), int(batch.budget)
         assert batch.anchors.shape == (1, slots, 3)
         assert budget == 0 or count <= budget <= slots * 640 // 1024
         assert set(batch.edges.flatten().tolist()) == set(range(count))

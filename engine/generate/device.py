@@ -1,8 +1,6 @@
 """Chooses where, and in what precision, a network runs."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import torch
 
@@ -35,16 +33,6 @@ def choose_precision(device: torch.device) -> torch.dtype:
         return torch.float16
     # Without native instructions bf16 is emulated, and far slower than fp32.
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-
-
-@contextmanager
-def explaining_full_memory() -> Iterator[None]:
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        raise MeshFlowError(
-            "The GPU has too little free memory. Free some, or use the CPU."
-        ) from error
 
 
 def has_bf16(device: torch.device) -> bool:

@@ -62,7 +62,8 @@ def consistent_normals(points: Floats, guesses: Floats) -> Floats:
     """Spreads one side from point to point by the flattest route. The guesses choose which."""
     near = nearest(points, NEIGHBOURS)[1]
     planes, count = local_planes(points[near]), len(points)
-    start, end = np.repeat(np.arange(count), near.shape[1]), near.ravel()
+    # In older versions of SciPy, spanning trees take only 32-bit indices.
+    start, end = np.indices(near.shape, np.int32)[0].ravel(), near.ravel().astype(np.int32)
     bend = 1.001 - np.abs(dot(planes[start], planes[end]))
     tree = minimum_spanning_tree(sparse.csr_array((bend, (start, end)), (count, count)))
     part = connected_components(tree, directed=False)[1]

@@ -76,8 +76,9 @@ class Supply(Generic[Example]):
                 if self.made > self.used + lead:
                     time.sleep(0.02)
                     continue
-                for pipe in wait(self._pipes, 0.1):
-                    self._keep(*pipe.recv())  # type: ignore[union-attr]
+                ready: list[Any] = wait(self._pipes, 0.1)
+                for pipe in ready:
+                    self._keep(*pipe.recv())
         for pipe in self._pipes:
             pipe.close()
 

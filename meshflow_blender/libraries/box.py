@@ -65,7 +65,7 @@ def _offer(box: Any, status: Status, is_ours: bool) -> None:
     _text(box, f"{size} {builds.why_not_cuda(computer())}")
     may_start = wheels is not None or bpy.app.online_access
     if not may_start:
-        _offline(box)
+        _offline(box, is_urgent=status is not Status.READY)
     row = box.row()
     row.enabled, row.scale_y = may_start, 1 if status is Status.READY else 1.5
     text = state.button(Status.ABSENT if status is Status.READY and not is_ours else status)
@@ -74,11 +74,11 @@ def _offer(box: Any, status: Status, is_ours: bool) -> None:
     button.reinstall = status is Status.READY
 
 
-def _offline(box: Any) -> None:
+def _offline(box: Any, is_urgent: bool) -> None:
     if bpy.app.online_access_override:
-        _text(box, "Online access is off, as Blender was started with --offline-mode.", alert=True)
+        _text(box, "Online access is off, as Blender was started with --offline-mode.", is_urgent)
     else:
-        _text(box, "Online access is off. The download needs it.", alert=True)
+        _text(box, "Online access is off. The download needs it.", is_urgent)
         box.prop(bpy.context.preferences.system, "use_online_access", text="Allow Online Access")
 
 

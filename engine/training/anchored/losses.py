@@ -1,11 +1,12 @@
 """The losses of the MeshVAE and the flow. Slot i of each example holds its vertex i."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ...generate.anchored.model import OFFSET_DOUBT
@@ -31,7 +32,7 @@ class Batch(NamedTuple):
     offsets: Tensor
     vertex_normals: Tensor
     edges: Tensor
-    count: Tensor
+    vertex_count: Tensor
     budget: Tensor
 
 
@@ -56,7 +57,7 @@ def collate(examples: list[Example], device: torch.device, rng: np.random.Genera
     return Batch(anchors, *vectors, edges.long(), *counts.float().unbind(1))
 
 
-def _stacked(arrays: tuple[np.ndarray, ...], device: torch.device) -> Tensor:
+def _stacked(arrays: tuple[NDArray[Any], ...], device: torch.device) -> Tensor:
     kind, shape = getattr(torch, arrays[0].dtype.name), (len(arrays), *arrays[0].shape)
     stack = torch.empty(shape, dtype=kind, pin_memory=device.type == "cuda")
     np.stack(arrays, out=stack.numpy())
@@ -79,7 +80,7 @@ def edge_loss(
 
 
 def batch_losses(network: AnchoredNetwork, batch: Batch, score: EdgeLoss) -> dict[str, Tensor]:
-    anchors, count, most = batch.anchors, batch.count, batch.vertex_normals.shape[1]
+    anchors, count, most = batch.anchors, batch.vertex_count, batch.vertex_normals.shape[1]
     is_used = torch.arange(anchors.shape[1], device=count.device) < count[:, None]
     used, vertices = is_used[..., None].float(), (anchors + batch.offsets)[:, :most]
 
