@@ -1,6 +1,6 @@
-"""Scores meshes made from the pictures of image_set.py: a head's, or else inflation's.
+"""Scores meshes made from the pictures of image_set.py.
 
-    python benchmarks/image_score.py SET [--head FOLDER] [--sheet sheet.png]
+    python benchmarks/image_score.py SET [--inflation] [--head FOLDER] [--sheet sheet.png]
 
 Inflation is given the true silhouette, keeps all its triangles, and is tuned on this same set.
 The sheet shows each picture, its mesh from the front, the side and the back, and the true side.
@@ -15,14 +15,10 @@ import numpy as np
 from image_inflation import Balloon
 from image_measures import Truth, drawn, overlap
 from PIL import Image
-from scipy.spatial import KDTree
 
-from meshflow_addon.engine import Engine, MeshFlowError, Shape, read_geometry
+from meshflow_addon.engine import Engine, MeshFlowError, read_geometry
 from meshflow_addon.engine.files.picture import as_picture
-from meshflow_addon.engine.generate.device import choose_device, choose_precision
-from meshflow_addon.engine.generate.image.model import ImageModel
 from meshflow_addon.engine.geometry import Floats, Mask
-from meshflow_addon.engine.hub import local_folder
 from meshflow_addon.engine.measure.distances import Triangles
 
 THICKNESSES, ROUNDNESSES = (0.6, 0.8, 1.0, 1.25, 1.5), (0.5, 1.0)
@@ -32,9 +28,10 @@ TILE, TILES_ACROSS = 128, 15
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", type=Path)
-    parser.add_argument("--head", type=Path, help="an image model (default: only the baseline)")
+    parser.add_argument("--head", type=Path, help="an image model (default: the bundled one)")
+    parser.add_argument("--inflation", action="store_true", help="score the baseline instead")
     parser.add_argument("--dino", type=Path)
-    parser.add_argument("--vertices", type=int)
+    parser.add_argument("--vertices", type=int, default=500)
     parser.add_argument("--sheet", type=Path)
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()
@@ -45,10 +42,10 @@ def main() -> None:
         truths[path.stem] = Truth(Triangles(shape.points, shape.faces))
         alpha = as_picture(options.set / "alpha" / f"{path.stem}.png").pixels[..., 3]
         silhouettes[path.stem] = alpha > 127
-    if options.head:
-        score_model(options, truths, silhouettes)
-    else:
+    if options.inflation:
         score_inflation(truths, silhouettes)
+    else:
+        score_model(options, truths, silhouettes)
 
 
 def score_inflation(truths: dict[str, Truth], silhouettes: dict[str, Mask]) -> None:
@@ -70,17 +67,14 @@ def score_inflation(truths: dict[str, Truth], silhouettes: dict[str, Mask]) -> N
 def score_model(
     options: argparse.Namespace, truths: dict[str, Truth], silhouettes: dict[str, Mask]
 ) -> None:
-    device, engine = choose_device(options.device), Engine.load(device=options.device)
-    dino = options.dino or local_folder("dinov2")
-    model = ImageModel.load(options.head, dino, device, choose_precision(device))
+    engine = Engine.load(device=options.device, image_model=options.head, dino=options.dino)
     tiles: list[Floats] = []
     for kind in ("alpha", "scene"):
         rows, seconds = [], []
         for path in sorted((options.set / kind).iterdir()):
             picture, truth, start = as_picture(path), truths[path.stem], time.perf_counter()
             try:
-                points, normals, colours = model.lift(picture, np.random.default_rng(0))
-                made = engine.generate(Shape(points, normals), vertices=options.vertices)
+                made = engine.generate(picture, vertices=options.vertices)
             except MeshFlowError as error:
                 print(f"{kind}/{path.name}: {error}")
                 continue
@@ -88,11 +82,11 @@ def score_model(
             mesh = Triangles(made.vertices, made.faces)
             rows.append((overlap(mesh, silhouettes[path.stem]), truth.error(mesh)))
             print(f"{kind}/{path.name}: IoU {rows[-1][0]:.3f}, error {rows[-1][1]:.2%}", flush=True)
-            colours = colours[KDTree(points).query(mesh.vertices)[1]]
+            assert made.colours is not None
             tiles.append(
                 np.asarray(Image.fromarray(picture.over_white()).resize((TILE, TILE))) / 255
             )
-            tiles += [drawn(mesh, colours, degrees, TILE) for degrees in (0, 90, 180)]
+            tiles += [drawn(mesh, made.colours, degrees, TILE) for degrees in (0, 90, 180)]
             tiles.append(drawn(truth.mesh, np.full(truth.mesh.vertices.shape, 0.7), 90, TILE))
         if rows:
             summarise(
