@@ -77,7 +77,10 @@ def are_equal(a, b):
 def test_both_losses_fall_and_the_saved_folder_generates(condition, size, tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "CPU_ROWS", 128)
     mesh = triangles(trimesh.creation.cone(1, 2, sections=4).apply_translation([0, 0, -1]))
-    network = starting_network(Request(size, condition=condition).config(None), None)
+    config = Request(size, condition=condition).config(None)
+    # Tokens that know their row learn a mesh in far fewer steps than a set of them does.
+    config = replace(config, dit=replace(config.dit, learns_positions=True))
+    network = starting_network(config, None)
     context = PUBLISHED_CARD, ([mesh], [mesh]), Run.start(tmp_path, 1, "cpu")
 
     def fall(stage, steps):
@@ -92,12 +95,12 @@ def test_both_losses_fall_and_the_saved_folder_generates(condition, size, tmp_pa
     parts = torch.nn.ModuleList(filter(None, [network.dit, network.points]))
     flow = tasks.FlowStage(network, parts, *context)
     flow.measure_latents()
-    assert fall(flow, 120) < 0.5
+    assert fall(flow, 150) < 0.3
     flow.save(tmp_path / "model")
 
     engine = Engine.load(tmp_path / "model", "cpu")
     assert reconstructed(engine, mesh).figures["edge_f1"] > 0.9
-    assert generated(engine, mesh, "paper").figures["surface_error"] < 200
+    assert generated(engine, mesh, "paper").figures["surface_error"] < 25
 
 
 def test_a_batch_has_the_features_that_the_engine_encodes():
