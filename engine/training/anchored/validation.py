@@ -43,11 +43,11 @@ def _result(engine: Engine, cloud: Shape, truth: Triangles) -> tuple[Triangles, 
         mesh = engine.generate(cloud, vertices=budget)
     except MeshFlowError:  # A young network may make nothing.
         return Triangles(truth.vertices, truth.faces[:0]), [1000, 0]
-    f1 = _vertex_f1(mesh.vertices, truth.vertices)
+    f1 = vertex_f1(mesh.vertices, truth.vertices)
     return Triangles(mesh.vertices, mesh.faces), [500 * mesh.error, f1]
 
 
-def _vertex_f1(made: Floats, wanted: Floats) -> float:
+def vertex_f1(made: Floats, wanted: Floats) -> float:
     precision, recall = (
         float((nearest(a, 1, of=b)[0] < SAME_VERTEX).mean())
         for a, b in ((wanted, made), (made, wanted))

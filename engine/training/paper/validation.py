@@ -12,7 +12,7 @@ from ...generate.paper.sampler import Sampler
 from ...measure import distances
 from ...pipeline import Engine
 from ...shape import Shape
-from ..anchored.validation import POINTS, _vertex_f1
+from ..anchored.validation import POINTS, vertex_f1
 from ..picture import write_sheet
 from ..scanner import sample_evenly
 from ..subject import Triangles
@@ -76,7 +76,7 @@ def generated(engine: Engine, truth: Triangles, recovery: str) -> Result:
     if not len(mesh.faces):
         return Result(mesh, {"surface_error": 1000, "vertex_f1": 0})
     error, _ = distances.surface_error(distances.Triangles(*truth), distances.Triangles(*mesh), rng)
-    f1 = _vertex_f1(mesh.vertices, truth.vertices)
+    f1 = vertex_f1(mesh.vertices, truth.vertices)
     return Result(mesh, {"surface_error": 500 * error, "vertex_f1": f1})
 
 
