@@ -99,8 +99,8 @@ def test_mild_noise_is_measured(noise):
 
 def test_strong_noise_is_smoothed():
     truth = lump(0)
-    cloud = prepare(np.random.default_rng(1).normal(sample(truth)[0], 0.03), cells=1024)
-    assert distances(cloud, truth).mean() < 0.03 / 4
+    cloud = prepare(np.random.default_rng(1).normal(sample(truth)[0], 0.05), cells=1024)
+    assert distances(cloud, truth).mean() < 0.05 / 4
 
 
 @pytest.mark.parametrize("has_normals", [True, False])

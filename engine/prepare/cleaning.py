@@ -13,9 +13,10 @@ from .skin import outer_skin
 from .strays import without_strays
 
 FEWEST_JUDGED, USUAL_JUDGED = 2_000, 16_384  # In a sparser cloud, shape cannot be told from noise.
-TRAINED_NOISE = 0.004  # As a share of the size, at the usual number of points
+# As a share of the size, at the usual number of points. Below it, smoothing loses more than it gains.
+TOLERATED_NOISE = 0.015
 SMOOTHED = 0.7  # The share of the noise that is still mistaken for shape after smoothing
-THICK, THICK_SPLATS = 0.5, 0.3
+THICK, THICK_SPLATS = 0.62, 0.3
 FAINTEST, FAINTEST_SPLATS = 0.2, 0.015  # A few large splats can stand for a whole plain area.
 SPLAT_THINNING = 4
 
@@ -45,7 +46,7 @@ def clean(
 
     points, distance, near = without_strays(points, warn)
     size, deviation = np.ptp(points.positions, axis=0).max(), noise.deviation
-    if can_judge and deviation > TRAINED_NOISE * size * min(1, USUAL_JUDGED / count) ** 0.5:
+    if can_judge and deviation > TOLERATED_NOISE * size * min(1, USUAL_JUDGED / count) ** 0.5:
         for _ in range(2):
             points = Points(smooth(points.positions, judged, noise.group_size), points.normals)
         deviation *= SMOOTHED
