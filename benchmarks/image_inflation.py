@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from meshflow_addon.engine.geometry import Floats, Mask, vertices_of
-from meshflow_addon.engine.measure.distances import Triangles
+from meshflow_addon.engine.triangles import Triangles
 
 
 class Balloon:

@@ -8,15 +8,11 @@ from scipy.optimize import minimize
 from scipy.spatial import KDTree
 
 from meshflow_addon.engine.geometry import Floats, Indices, Mask, face_normals
-from meshflow_addon.engine.measure.distances import (
-    CLEARANCE,
-    VIEW_AXES,
-    Triangles,
-    surface_error,
-)
+from meshflow_addon.engine.measure.distances import CLEARANCE, VIEW_AXES, surface_error
 from meshflow_addon.engine.spatial.rays import spread_axes, visible
 from meshflow_addon.engine.training.image.camera import fragments_of
 from meshflow_addon.engine.training.raster import nearest_fragments
+from meshflow_addon.engine.triangles import Triangles
 
 ALIGNING_SAMPLES = 1500
 

@@ -19,7 +19,7 @@ from PIL import Image
 from meshflow_addon.engine import Engine, MeshFlowError, read_geometry
 from meshflow_addon.engine.files.picture import as_picture
 from meshflow_addon.engine.geometry import Floats, Mask
-from meshflow_addon.engine.measure.distances import Triangles
+from meshflow_addon.engine.triangles import Triangles
 
 THICKNESSES, ROUNDNESSES = (0.6, 0.8, 1.0, 1.25, 1.5), (0.5, 1.0)
 TILE, TILES_ACROSS = 128, 15

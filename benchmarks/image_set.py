@@ -17,7 +17,7 @@ from mathutils import Euler, Vector
 from meshflow_addon.engine.files.write import write_mesh
 from meshflow_addon.engine.geometry import length, vertex_parts
 from meshflow_addon.engine.training.library import read_library
-from meshflow_addon.engine.training.subject import Triangles
+from meshflow_addon.engine.triangles import Triangles
 
 SIDE, SAMPLES, SENSOR = 384, 6, 36
 LENSES = (50, 70, 100)  # In millimetres

@@ -42,7 +42,7 @@ from meshflow_addon.engine.training.paper.validation import (
 )
 from meshflow_addon.engine.training.run import Run
 from meshflow_addon.engine.training.scanner import sample_evenly
-from meshflow_addon.engine.training.subject import Triangles
+from meshflow_addon.engine.triangles import Triangles
 
 MERGES = (1, 2, 4)
 PICTURED = 10

@@ -26,7 +26,8 @@ from meshflow_addon.engine.generate.paper.network import PaperNetwork
 from meshflow_addon.engine.generate.paper.published_config import read_published_config
 from meshflow_addon.engine.generate.paper.sampler import Sampler
 from meshflow_addon.engine.generate.weights import copy_weights
-from meshflow_addon.engine.recover.paper_rule import paper_faces, unique_edges
+from meshflow_addon.engine.geometry import unique_edges
+from meshflow_addon.engine.recover.paper_rule import paper_faces
 
 FULL_SIZE = Path(__file__).parent.parent / "tests/published/full-size/config.yaml"
 SPHERE = 4096

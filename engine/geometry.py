@@ -84,6 +84,12 @@ def undirected_keys(start: Indices, end: Indices) -> Indices:
     return edge_keys(np.minimum(start, end), np.maximum(start, end))
 
 
+def unique_edges(faces: Indices, uses: int | None = None) -> Indices:
+    """(e, 2) edges with i < j, in order: all of them, or those that have `uses` faces."""
+    keys, counts = np.unique(undirected_keys(*half_edges(faces)), return_counts=True)
+    return np.column_stack(np.divmod(keys if uses is None else keys[counts == uses], 1 << 32))
+
+
 def twin_half_edges(faces: Indices) -> Indices:
     """For each half-edge, the one that runs the other way, or -1 on a border."""
     start, end = half_edges(faces)

@@ -7,9 +7,9 @@ import numpy as np
 
 from .errors import MeshFlowError
 from .generate.proposal import Model
-from .geometry import Floats, Indices, face_areas, length, undirected_keys
+from .geometry import Floats, Indices, face_areas, length, undirected_keys, unique_edges
 from .mesh import save_triangles
-from .recover.paper_rule import paper_faces, unique_edges
+from .recover.paper_rule import paper_faces
 from .shape import Shape
 from .surface import Surface
 

@@ -21,7 +21,7 @@ from meshflow_addon.engine.training.image.losses import measure
 from meshflow_addon.engine.training.image.shelf import Faces, Shelf, capped
 from meshflow_addon.engine.training.image.task import new_head
 from meshflow_addon.engine.training.image.truth import occupancy, trace
-from meshflow_addon.engine.training.subject import Triangles
+from meshflow_addon.engine.triangles import Triangles
 
 CPU = torch.device("cpu")
 DINO = Path(__file__).parent / "data" / "dino" / "v2"

@@ -8,8 +8,9 @@ from bundles import randn
 
 from meshflow_addon.engine import MeshFlowError
 from meshflow_addon.engine.generate.edges import ROWS, positive_pairs
+from meshflow_addon.engine.geometry import unique_edges
 from meshflow_addon.engine.recover.calibration import as_logits
-from meshflow_addon.engine.recover.paper_rule import cycle_faces, paper_faces, unique_edges
+from meshflow_addon.engine.recover.paper_rule import cycle_faces, paper_faces
 from meshflow_addon.engine.surface import Surface
 
 from shapes import assert_solid_like, border_count, lump, sheet

@@ -28,7 +28,7 @@ from meshflow_addon.engine.training.paper.start import fitting
 from meshflow_addon.engine.training.paper.stock import Stock
 from meshflow_addon.engine.training.paper.validation import generated, reconstructed
 from meshflow_addon.engine.training.run import Run
-from meshflow_addon.engine.training.subject import Triangles
+from meshflow_addon.engine.triangles import Triangles
 
 from processes import run_python
 from shapes import box, lump, sample

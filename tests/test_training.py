@@ -24,7 +24,7 @@ from meshflow_addon.engine.training.checkpoint import (
     save_checkpoint,
 )
 from meshflow_addon.engine.training.optimiser import Optimiser, orthogonalised
-from meshflow_addon.engine.training.subject import Triangles
+from meshflow_addon.engine.triangles import Triangles
 
 from processes import CHECKOUT, run_python
 from shapes import box, lump

@@ -17,9 +17,9 @@ from meshflow_addon.engine.training.conditions import Condition, observe
 from meshflow_addon.engine.training.library import hold_out, read_library
 from meshflow_addon.engine.training.raster import nearest_fragments, rasterise
 from meshflow_addon.engine.training.scanner import sample_evenly, scan
-from meshflow_addon.engine.training.subject import Triangles
 from meshflow_addon.engine.training.tidy import flip_flat_to_delaunay, outer_surface, weld
 from meshflow_addon.engine.training.variations import vary
+from meshflow_addon.engine.triangles import Triangles
 
 from shapes import box, lump, only, torus
 

@@ -8,11 +8,11 @@ import torch
 
 from ..errors import MeshFlowError
 from .anchored.model import AnchoredModel
-from .card import BUNDLED, FORMAT_VERSION, is_published, read_config
+from .card import BUNDLED, is_published, read_config
 from .paper.model import PaperModel
 from .proposal import Model
 
-__all__ = ["BUNDLED", "FORMAT_VERSION", "load_model"]
+__all__ = ["BUNDLED", "load_model"]
 
 # Each builds a model from the config's "model" section and the weights file.
 FAMILIES: dict[str, Callable[[Any, Path, torch.device, torch.dtype], Model]] = {

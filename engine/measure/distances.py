@@ -1,26 +1,15 @@
 """How far apart two surfaces are, in their own units."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..geometry import Floats, Indices, draw_on_faces, face_areas
 from ..spatial.closest import closest_on_mesh
 from ..spatial.rays import spread_axes, visible
+from ..triangles import Triangles
 
 PAPER_SAMPLES, EXACT_SAMPLES = 5_000, 10_000
 VIEW_AXES = 24  # Looked along both ways
 CLEARANCE = 2e-4  # For a truth of size 1
-
-
-class Triangles(NamedTuple):
-    vertices: Floats
-    faces: Indices
-
-    def sample(self, count: int, rng: np.random.Generator) -> Floats:
-        """Random points, even by area."""
-        return draw_on_faces(self.vertices, self.faces, face_areas(*self), count, rng)[0]
 
 
 def sampled_distances(a: Triangles, b: Triangles, rng: np.random.Generator) -> tuple[float, float]:

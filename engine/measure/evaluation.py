@@ -10,7 +10,8 @@ from ..files.read import read_geometry
 from ..geometry import Floats, face_areas, length, vertices_of
 from ..mesh import Mesh
 from ..shape import Shape
-from .distances import Triangles, sampled_distances, surface_error
+from ..triangles import Triangles
+from .distances import sampled_distances, surface_error
 from .topology import Topology, count_topology
 
 # Past these, the figures would only measure a mix-up of units or origins, and slowly.

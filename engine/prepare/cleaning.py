@@ -13,7 +13,7 @@ from .skin import outer_skin
 from .strays import without_strays
 
 FEWEST_JUDGED, USUAL_JUDGED = 2_000, 16_384  # In a sparser cloud, shape cannot be told from noise.
-# As a share of the size, at the usual number of points. Below it, smoothing loses more than it gains.
+# As a share of the size, at the usual number of points. Smoothing less noise loses shape.
 TOLERATED_NOISE = 0.015
 SMOOTHED = 0.7  # The share of the noise that is still mistaken for shape after smoothing
 THICK, THICK_SPLATS = 0.62, 0.3

@@ -5,7 +5,16 @@ from scipy import sparse
 
 from ..errors import MeshFlowError
 from ..generate.edges import TOO_DENSE
-from ..geometry import Floats, Indices, dot, face_cross, half_edges, length, undirected_keys, unit
+from ..geometry import (
+    Floats,
+    Indices,
+    dot,
+    face_cross,
+    length,
+    undirected_keys,
+    unique_edges,
+    unit,
+)
 from ..groups import first_disjoint, members
 from .candidates import three_cycles
 
@@ -39,12 +48,6 @@ def wound(triangles: Indices, vertices: Floats, normals: Floats) -> Indices:
 def direction_or_up(vectors: Floats) -> Floats:
     """Unit vectors, with +Z for any that vanish."""
     return np.where(dot(vectors, vectors)[:, None] > 1e-20, unit(vectors), [0.0, 0.0, 1.0])
-
-
-def unique_edges(faces: Indices, uses: int | None = None) -> Indices:
-    """(e, 2) edges with i < j, in order: all of them, or those that have `uses` faces."""
-    keys, counts = np.unique(undirected_keys(*half_edges(faces)), return_counts=True)
-    return np.column_stack(np.divmod(keys if uses is None else keys[counts == uses], 1 << 32))
 
 
 def _quad_patches(vertices: Floats, faces: Indices, edges: Indices) -> Indices:

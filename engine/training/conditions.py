@@ -10,8 +10,8 @@ from ..prepare.cloud import Cloud, cell_spacing, prepare_cloud
 from ..prepare.neighbours import nearest
 from ..shape import Shape
 from ..spatial.rays import spread_axes
+from ..triangles import Triangles
 from .scanner import sample_evenly, scan
-from .subject import Triangles
 
 
 class Condition(Enum):

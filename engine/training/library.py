@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import MeshFlowError, first_line
 from ..files.read import read_geometry
 from ..geometry import Floats, Indices, face_areas
-from .subject import Triangles
+from ..triangles import Triangles
 
 MESH_SUFFIXES = (".glb", ".gltf", ".obj", ".off", ".ply", ".stl")
 FEWEST_VERTICES, MOST_VERTICES = 4, 50_000

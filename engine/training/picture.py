@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from ..files.write import write_atomically
 from ..geometry import Floats, face_normals, length
+from ..triangles import Triangles
 from .raster import nearest_fragments, rasterise
-from .subject import Triangles
 
 PIXELS = 640  # Halved at the end, which smooths the edges.
 VIEW = Rotation.from_euler("zx", [-32, 115], degrees=True).as_matrix()

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from ..geometry import Floats, Indices, cross, dot, face_cross, length, unit
+from ..triangles import Triangles
 from .raster import nearest_fragments, rasterise
-from .subject import Triangles
 
 PIXELS = 72  # Across each view. It only decides what hides what: the points are anywhere.
 MOST_ROUNDS = 4

@@ -8,13 +8,13 @@ from ..errors import MeshFlowError
 from ..generate.anchored.model import AnchoredModel
 from ..generate.card import find_folder, read_card
 from ..generate.folder import load_model
+from ..triangles import Triangles
 from .choices import FAMILIES, PROCEDURAL_SHARE
 from .library import read_library
 from .loop import check_folder
 from .paper.request import Request
 from .paper.start import VAE_FOLDER, PaperRun
 from .run import Run
-from .subject import Triangles
 
 
 def train_model(

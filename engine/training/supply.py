@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 from ..errors import MeshFlowError
-from .subject import Triangles
+from ..triangles import Triangles
 
 Example = TypeVar("Example")
 # Yields examples in groups, each with its size: only examples of one size can share a batch.

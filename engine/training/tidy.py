@@ -24,7 +24,7 @@ from ..groups import first_disjoint
 from ..repair.patch import border_loops
 from ..spatial.crossings import crossing_pairs
 from ..surface import Surface
-from .subject import Triangles
+from ..triangles import Triangles
 
 FLAT = 0.9995  # The cosine between two faces' normals
 FLIP_ROUNDS = 30

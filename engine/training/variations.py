@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from ..geometry import Floats, dot, face_cross, length, sum_rows, unit, vertex_parts
-from .subject import Subject, Triangles
+from ..triangles import Triangles
+from .subject import Subject
 from .tidy import decimated, flip_flat_to_delaunay, outer_surface, weld
 
 FINEST_DETAIL = 0.012  # A cloud shows nothing smaller, in a mesh that spans -1 to 1.

@@ -11,11 +11,11 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from ...errors import MeshFlowError
-from ...geometry import Floats, Indices, unit
+from ...geometry import Floats, Indices, unique_edges, unit
 from ...limits import MAX_VERTICES
 from ...prepare.cloud import Cloud, prepare_cloud
 from ...progress import Progress
-from ...recover.paper_rule import paper_faces, unique_edges
+from ...recover.paper_rule import paper_faces
 from ...shape import Shape
 from ..edges import best_partners, positive_pairs
 from ..flow import integrate

@@ -15,8 +15,9 @@ from ...geometry import (
     face_cross,
     length,
     sum_rows,
+    unique_edges,
 )
-from ...recover.paper_rule import direction_or_up, unique_edges
+from ...recover.paper_rule import direction_or_up
 from .config import EMBEDDED, VaeConfig
 
 

@@ -12,8 +12,9 @@ from ...generate.anchored.config import AnchoredConfig
 from ...generate.anchored.slots import Slots, assign_slots, slot_layouts
 from ...geometry import Floats, Indices, dot, face_normals, length
 from ...prepare.neighbours import nearest
+from ...triangles import Triangles
 from ..conditions import Observed
-from ..subject import Subject, Triangles
+from ..subject import Subject
 from ..variations import FEWEST_VERTICES, vertex_normals
 
 EDGES_PER_VERTEX = 3.2

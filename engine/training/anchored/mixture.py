@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from ...errors import MeshFlowError
 from ...generate.anchored.config import AnchoredConfig
+from ...triangles import Triangles
 from ..conditions import READY, SHARES, SHOW_HIDDEN, observe
 from ..procedural import draw_subject
-from ..subject import Subject, Triangles
+from ..procedural.choices import pick_by_share
+from ..subject import Subject
 from ..variations import Original, vary
 from .examples import Example, make_examples, most_vertices
 
@@ -20,13 +21,6 @@ FEWEST_SLOTS, SIMPLEST_PROCEDURAL = 128, 80
 # A cloud takes far longer to make than a new layout of slots on it, most of all if it is cleaned.
 LAYOUTS = {condition: 4 if condition in READY else 8 for condition in SHARES}
 DETAILED = 80  # Meshes with more vertices count twice.
-
-Option = TypeVar("Option")
-
-
-def choose(weights: dict[Option, float], rng: np.random.Generator) -> Option:
-    shares = np.array(list(weights.values()))
-    return list(weights)[rng.choice(len(shares), p=shares / shares.sum())]
 
 
 def slot_shares(config: AnchoredConfig) -> dict[int, float]:
@@ -50,7 +44,10 @@ class Mixture:
         # Built-in shapes have more targets each, so their share is kept by counting.
         owed = dict.fromkeys(slot_weights, 0.0)
         while True:
-            slots, condition = choose(slot_weights, rng), choose(condition_weights, rng)
+            slots, condition = (
+                pick_by_share(rng, slot_weights),
+                pick_by_share(rng, condition_weights),
+            )
             most = most_vertices(slots, self.config)
             # More slots than usual are only ever used for more vertices than usual.
             fewest = most // 4 if slots > self.config.slots else 0

@@ -6,10 +6,10 @@ import torch
 
 from ...generate.anchored.model import AnchoredModel
 from ...generate.folder import BUNDLED, load_model
+from ...triangles import Triangles
 from ..library import hold_out
 from ..loop import train
 from ..run import Run
-from ..subject import Triangles
 from .fresh import fresh_network
 from .task import AnchoredTask
 

@@ -10,11 +10,12 @@ from torch import Tensor, nn
 from ...generate.anchored.layers import Block
 from ...generate.anchored.model import AnchoredModel
 from ...generate.store import write_model
+from ...triangles import Triangles
+from ..procedural.choices import pick_by_share
 from ..run import Run
-from ..subject import Triangles
 from ..supply import Supply
 from .losses import EdgeLoss, batch_losses, collate, edge_loss
-from .mixture import Mixture, choose, slot_shares
+from .mixture import Mixture, slot_shares
 from .validation import validate
 
 FULL_BATCH, CPU_BATCH = 65_536, 4_096  # Slots
@@ -61,7 +62,7 @@ class AnchoredTask:
         self._score = torch.compile(edge_loss, dynamic=True)
 
     def losses(self, rng: np.random.Generator, done: float) -> dict[str, Tensor]:
-        slots = choose(self._shares, rng)
+        slots = pick_by_share(rng, self._shares)
         if not self._supply.has(slots, self._batch_sizes[slots]):
             slots = self._model.config.slots
         examples = self._supply.draw(slots, self._batch_sizes[slots], rng)

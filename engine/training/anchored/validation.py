@@ -12,9 +12,9 @@ from ...pipeline import Engine
 from ...prepare.neighbours import nearest
 from ...shape import Shape
 from ...spatial.rays import spread_axes
+from ...triangles import Triangles
 from ..picture import write_sheet
 from ..scanner import sample_evenly, scan
-from ..subject import Triangles
 
 POINTS, NOISE = 16_384, 0.004
 SAME_VERTEX = 0.02  # The meshes span -1 to 1.

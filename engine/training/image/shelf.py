@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...geometry import Floats, Indices, half_edges, linked_groups, sum_rows, undirected_keys
-from ..subject import Triangles
+from ...triangles import Triangles
 from .dice import Dice
 
 

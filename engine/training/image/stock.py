@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
+from ...triangles import Triangles
 from ..procedural import draw_subject
-from ..subject import Triangles
 from .shelf import Shelf
 
 PROCEDURAL_SHARE, PROCEDURAL_VERTICES = 0.25, 900

@@ -13,12 +13,12 @@ from ...generate.folder import load_model
 from ...generate.paper.config import VaeConfig
 from ...generate.paper.model import PaperModel
 from ...generate.paper.network import PaperNetwork
+from ...triangles import Triangles
 from ..checkpoint import CHECKPOINT
 from ..library import Report, hold_out
 from ..log import LOG
 from ..loop import train
 from ..run import Run
-from ..subject import Triangles
 from .request import Request, has_learned_flow, starting_network
 from .tasks import FlowStage, Library, VaeStage
 

@@ -11,7 +11,7 @@ from ...generate.paper.features import neighbour_table, row_features, vertex_nor
 from ...generate.paper.frame import Frame
 from ...geometry import Floats, Indices, face_areas, face_cross
 from ...recover.paper_rule import direction_or_up
-from ..subject import Triangles
+from ...triangles import Triangles
 
 
 class Spots(NamedTuple):

@@ -12,8 +12,8 @@ from ...generate.paper.dit_block import Block
 from ...generate.paper.folder import save_network
 from ...generate.paper.network import PaperNetwork
 from ...generate.paper.vae import CrossBlock, SelfBlock
+from ...triangles import Triangles
 from ..run import Run
-from ..subject import Triangles
 from .losses import flow_losses, vae_losses
 from .stock import Stock
 from .validation import validate_flow, validate_vae

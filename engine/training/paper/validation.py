@@ -9,13 +9,13 @@ from ...errors import MeshFlowError
 from ...generate.paper.model import PaperModel
 from ...generate.paper.network import PaperNetwork
 from ...generate.paper.sampler import Sampler
-from ...measure import distances
+from ...measure.distances import surface_error
 from ...pipeline import Engine
 from ...shape import Shape
+from ...triangles import Triangles
 from ..anchored.validation import POINTS, vertex_f1
 from ..picture import write_sheet
 from ..scanner import sample_evenly
-from ..subject import Triangles
 
 TANGLED = 4  # Times the faces that it should have
 
@@ -75,7 +75,7 @@ def generated(engine: Engine, truth: Triangles, recovery: str) -> Result:
         mesh = _nothing(truth)
     if not len(mesh.faces):
         return Result(mesh, {"surface_error": 1000, "vertex_f1": 0})
-    error, _ = distances.surface_error(distances.Triangles(*truth), distances.Triangles(*mesh), rng)
+    error, _ = surface_error(truth, mesh, rng)
     f1 = vertex_f1(mesh.vertices, truth.vertices)
     return Result(mesh, {"surface_error": 500 * error, "vertex_f1": f1})
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ...geometry import edge_keys, face_areas, half_edges, length
-from ..subject import Subject, Triangles
+from ...triangles import Triangles
+from ..subject import Subject
 from .choices import FEWEST_VERTICES, pick_by_share
 from .hard import machined
 from .lathe import lathed

@@ -16,7 +16,7 @@ from ...geometry import (
     twin_half_edges,
     unit,
 )
-from ..subject import Triangles
+from ...triangles import Triangles
 
 COPLANAR = 1 - 1e-10
 

@@ -4,7 +4,8 @@ import numpy as np
 from manifold3d import Manifold
 from numpy.random import Generator
 
-from ..subject import Subject, Triangles
+from ...triangles import Triangles
+from ..subject import Subject
 from ..tidy import flip_flat_to_delaunay
 from . import parts
 from .choices import pick_by_share, pick_levels

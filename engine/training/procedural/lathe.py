@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ...geometry import Floats, length, unit
-from ..subject import Subject, Triangles
+from ...triangles import Triangles
+from ..subject import Subject
 from .choices import pick, pick_by_share, spread
 from .quads import circle, skin_rings
 from .rings import Stretch, ringed_subject, stretch

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...geometry import Floats, Indices, Mask, dot
-from ..subject import Triangles
+from ...triangles import Triangles
 
 MIRROR = np.array([-1.0, 1, 1])
 

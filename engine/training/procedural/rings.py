@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ...geometry import Floats, dot, length, unit
-from ..subject import Subject, Triangles
+from ...triangles import Triangles
+from ..subject import Subject
 from .choices import pick, pick_levels, surface_budget
 
 SIDES = np.array([4, 5, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 48, 64, 80])

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ...geometry import Floats, cross, length, unit
-from ..subject import Subject, Triangles
+from ...triangles import Triangles
+from ..subject import Subject
 from .choices import pick, pick_levels, spread, surface_budget
 from .quads import box_quads, grid_quads, split_quads
 

@@ -5,7 +5,8 @@ from numpy.random import Generator
 from scipy.spatial.distance import cdist
 
 from ...geometry import Floats, cross, length, unit
-from ..subject import Subject, Triangles
+from ...triangles import Triangles
+from ..subject import Subject
 from .choices import pick, spread, wobble
 from .quads import circle, skin_rings
 from .rings import ringed_subject, stretch
