@@ -1,6 +1,7 @@
 """Times generation of each file through the library, the Blender operator and the command line.
 
-    python benchmarks/speed.py scan.ply [more files] --vertices 500
+    python benchmarks/speed.py scan.ply [more files] --vertices 500 [--quads] [--mirror X]
+        [--levels 250,100]
 
 Each measurement has a process of its own.
 """
@@ -16,11 +17,12 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import meshflow_addon
-from meshflow_addon.engine import read_geometry
+from meshflow_addon.engine import Shape, read_shape
 
 REPEATS = 5
 
@@ -36,19 +38,28 @@ def warm_seconds(run: Callable[[int], object]) -> str:
     return f"{statistics.median(seconds[1:]):.2f} s, {gigabytes:.2f} GB"
 
 
-def library(path: Path, vertices: int) -> str:
+def budgets(options: argparse.Namespace) -> list[int]:
+    return [options.vertices, *(int(word) for word in options.levels.split(",") if word)]
+
+
+def library(path: Path, options: argparse.Namespace) -> str:
     from meshflow_addon.engine import Engine
 
-    engine, shape = Engine.load(), read_geometry(path)
-    return warm_seconds(lambda seed: engine.generate(shape, vertices=vertices, seed=seed))
+    engine, source = Engine.load(), read_shape(path)
+    features = {"quads": options.quads, "mirror": options.mirror}
+    return warm_seconds(
+        lambda seed: engine.generate_levels(source, budgets(options), seed=seed, **features)
+    )
 
 
-def operator(path: Path, vertices: int) -> str:
+def source_object(path: Path) -> Any:
     import bpy
 
-    bpy.ops.wm.read_homefile(use_empty=True)
-    meshflow_addon.register()
-    shape, data = read_geometry(path), bpy.data.meshes.new("Source")
+    if not isinstance(shape := read_shape(path), Shape):
+        empty = bpy.data.objects.new("Source", None)
+        empty.empty_display_type, empty.data = "IMAGE", bpy.data.images.load(str(path.resolve()))
+        return empty
+    data = bpy.data.meshes.new("Source")
     data.vertices.add(len(shape.points))
     data.attributes["position"].data.foreach_set("vector", shape.points.astype("f").ravel())
     if shape.faces is not None:
@@ -60,13 +71,25 @@ def operator(path: Path, vertices: int) -> str:
     elif shape.normals is not None:
         normals = data.attributes.new("normal", "FLOAT_VECTOR", "POINT")
         normals.data.foreach_set("vector", shape.normals.astype("f").ravel())
-    source = bpy.data.objects.new("Source", data)
-    bpy.context.collection.objects.link(source)
+    return bpy.data.objects.new("Source", data)
+
+
+def operator(path: Path, options: argparse.Namespace) -> str:
+    import bpy
+
+    bpy.ops.wm.read_homefile(use_empty=True)
+    meshflow_addon.register()
+    bpy.context.collection.objects.link(source := source_object(path))
+    features = {
+        "quads": options.quads,
+        "mirror": options.mirror or "NONE",
+        "levels": options.levels,
+    }
 
     def click(seed: int) -> None:
         bpy.ops.object.select_all(action="DESELECT")
         source.select_set(True)
-        bpy.ops.meshflow.generate(vertices=vertices, seed=seed)
+        bpy.ops.meshflow.generate(vertices=options.vertices, seed=seed, **features)
 
     try:
         return warm_seconds(click)
@@ -74,10 +97,11 @@ def operator(path: Path, vertices: int) -> str:
         meshflow_addon.unregister()
 
 
-def command_line(path: Path, vertices: int) -> str:
+def command_line(path: Path, options: argparse.Namespace) -> str:
     with tempfile.TemporaryDirectory() as scratch:
-        options = [str(path), "-o", f"{scratch}/out.glb", "--vertices", str(vertices)]
-        command = [sys.executable, "-m", "meshflow_addon.engine", "generate", *options]
+        command = [sys.executable, "-m", "meshflow_addon.engine", "generate", str(path)]
+        command += ["-o", f"{scratch}/out.glb", "--levels", ",".join(map(str, budgets(options)))]
+        command += ["--quads"] * options.quads + ["--mirror", options.mirror] * bool(options.mirror)
         start = time.perf_counter()
         subprocess.run(command, check=True, capture_output=True)
         return f"{time.perf_counter() - start:.2f} s"
@@ -87,13 +111,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--vertices", type=int, default=500)
+    parser.add_argument("--quads", action="store_true")
+    parser.add_argument("--mirror", choices="XYZ")
+    parser.add_argument("--levels", default="", help="more budgets")
     options = parser.parse_args()
     rows = ["| Input | Library, warm | Operator, warm | Command line, cold |", "|---|--:|--:|--:|"]
     pool = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
     with pool:
         for path in options.files:
             ways = library, operator, command_line
-            cells = [pool.submit(way, path, options.vertices).result() for way in ways]
+            cells = [pool.submit(way, path, options).result() for way in ways]
             rows.append(f"| {path.name} | {' | '.join(cells)} |")
     print(*rows, sep="\n")
 
