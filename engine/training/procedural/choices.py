@@ -15,7 +15,7 @@ MOST_LEVELS = 4
 
 
 def pick(rng: Generator, options: Sequence[T]) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def pick_by_share(rng: Generator, shares: Mapping[T, float]) -> T:

@@ -1,5 +1,7 @@
 """Cages of beasts, people, birds and fish. They face +y, and their trunks have a radius near 1."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.random import Generator
 
@@ -161,7 +163,7 @@ def _add_wings(rng: Generator, body: Body, face: int, lift: Floats) -> None:
 def _add_extras(
     rng: Generator,
     body: Body,
-    extras: list[tuple[float, Side, int, float, Floats]],
+    extras: Sequence[tuple[float, Side, int, float, Floats]],
     most_vertices: int,
 ) -> None:
     """Ears, horns, noses and tails, each given by its chance, place, size and curl."""

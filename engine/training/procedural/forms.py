@@ -127,7 +127,7 @@ def blocks(rng: Generator, most_vertices: int) -> Cage:
         if _is_one_solid(grown):
             filled = grown
     lattice, quads = voxel_quads(filled)
-    widths = [rng.uniform(0.6, 1.5, size) for size in filled.shape]
+    widths = [rng.uniform(0.6, 1.5, size) for size in map(int, filled.shape)]
     widths[0] = (widths[0] + widths[0][::-1]) / 2
     ticks = [np.append(0, np.cumsum(width)) - width.sum() / 2 for width in widths]
     vertices = np.column_stack([tick[index] for tick, index in zip(ticks, lattice.T, strict=True)])

@@ -33,7 +33,7 @@ def lathed(rng: Generator, most_vertices: int) -> Subject:
         first, last = (stations[[0, -1], 0] < 1e-9).tolist()
         return skin_rings(rings[first : len(rings) - last], rings[[0, -1], 0] * [0, 0, 1])
 
-    size = max(2 * points[:, 0].max(), np.ptp(points[:, 1]))
+    size = float(max(2 * points[:, 0].max(), np.ptp(points[:, 1])))
     ends = [part.points[0, 0] for part in profile] + [points[-1, 0]]
     thinnest = min(radius for radius in [*ends, points[:, 0].max() / 2] if radius > 1e-9)
     return ringed_subject(rng, profile, skin, size, thinnest * squash, most_vertices)

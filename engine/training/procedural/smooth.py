@@ -36,7 +36,7 @@ def organic(rng: Generator, most_vertices: int) -> Subject:
 def subject_of_cage(rng: Generator, cage: Cage, most_vertices: int) -> Subject:
     patches = Patches(cage.vertices, cage.quads)
     cuts, counts = _densities(patches)
-    dense = np.searchsorted(counts, surface_budget(most_vertices)) - 1
+    dense = int(np.searchsorted(counts, surface_budget(most_vertices))) - 1
     levels = pick_levels(rng, counts, most_vertices)
     meshes = [patches.cut(cuts[level]) for level in [dense, *levels]]
     if rng.random() < SCULPTED_SHARE:
