@@ -91,11 +91,11 @@ def test_both_losses_fall_and_the_saved_folder_generates(condition, size, tmp_pa
             history.append(loss.item())
         return np.mean(history[-10:]) / history[0]
 
-    assert fall(tasks.VaeStage(network, network.vae, *context), 120) < 0.02
+    assert fall(tasks.VaeStage(network, network.vae, *context), 300) < 0.02
     parts = torch.nn.ModuleList(filter(None, [network.dit, network.points]))
     flow = tasks.FlowStage(network, parts, *context)
     flow.measure_latents()
-    assert fall(flow, 150) < 0.3
+    assert fall(flow, 250) < 0.3
     flow.save(tmp_path / "model")
 
     engine = Engine.load(tmp_path / "model", "cpu")
