@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ import torch
 from scipy.spatial import KDTree
 
 from meshflow_addon.engine import MeshFlowError
+from meshflow_addon.engine.generate.card import BUNDLED
 from meshflow_addon.engine.generate.image.config import HeadConfig
+from meshflow_addon.engine.generate.image.folder import load_head
 from meshflow_addon.engine.generate.image.framing import Canvas
 from meshflow_addon.engine.generate.image.layout import FILL, LAYERS, PADDING, RAYS, SIZE
 from meshflow_addon.engine.generate.image.level_set import sample_level_set
@@ -147,3 +150,8 @@ model.lift(Picture(numpy.load(head / "pixels.npy")), numpy.random.default_rng(0)
 assert not {"torch._dynamo", "triton"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script, folder, DINO], check=True)
+
+
+def test_the_bundled_head_is_whole_and_made_for_dinov2_small():
+    head = load_head(BUNDLED / "image", SimpleNamespace(width=384))
+    assert all(parameter.isfinite().all() for parameter in head.parameters())
