@@ -155,7 +155,7 @@ class Job:
 
     def _recover(self, cloud: Cloud, proposal: Proposal) -> tuple[Surface, Target]:
         target = Target(cloud, proposal.cloud_normals, self.wants_solid)
-        faces = select_faces(proposal, cloud.points)
+        faces = select_faces(proposal, cloud.tree)
         surface = Surface(proposal.vertices, proposal.vertex_normals, faces)
         if len(faces):
             surface = drop_shards(separate_fans(surface), target, self.rng)

@@ -1,14 +1,16 @@
 """The prepared cloud, and the frame that every later stage works in."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ..errors import MeshFlowError
 from ..geometry import Floats, Mask, unit
 from ..shape import Shape
 from .cleaning import clean
-from .neighbours import area_per_point, nearest
+from .neighbours import area_per_point, nearest, point_tree
 from .normals import trusted_normals
 from .points import Points
 from .sampling import draw_points
@@ -28,6 +30,10 @@ class Cloud:
     origin: Floats
     spacing: float
     warnings: tuple[str, ...]
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return point_tree(self.points)
 
     def to_source(self, positions: Floats) -> Floats:
         return positions * self.spacing + self.origin

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..generate.proposal import Proposal
-from ..geometry import Floats, Indices, border_vertices, edge_keys, half_edges, vertices_of
+from ..geometry import Indices, border_vertices, edge_keys, half_edges, vertices_of
 from ..groups import first_disjoint
 from .candidates import Candidates, possible_edges, score_triangles, three_cycles
 from .fans import RAYS, fan_cover
@@ -16,9 +16,9 @@ RIVALS_PER_EDGE = 4
 CHOSEN_SHARE = 0.3
 
 
-def select_faces(proposal: Proposal, points: Floats) -> Indices:
-    """Distinct triangles that lie on the cloud's `points` and use each directed edge once."""
-    cloud, count = KDTree(points, balanced_tree=False), len(proposal.vertices)
+def select_faces(proposal: Proposal, cloud: KDTree) -> Indices:
+    """Distinct triangles that lie on the cloud and use each directed edge once."""
+    count = len(proposal.vertices)
     triangles, logits = three_cycles(possible_edges(proposal))
     is_likely = (logits > LIKELY_LOGIT).all(axis=1)
     likely = score_triangles(triangles[is_likely], logits[is_likely], proposal, cloud)

@@ -28,8 +28,7 @@ def place_slots(cloud: Cloud, count: int, config: AnchoredConfig) -> Slots:
 
 def slot_layouts(cloud: Cloud, count: int, config: AnchoredConfig) -> Iterator[Slots]:
     """Ways to place the slots, each spreading from another point."""
-    points = cloud.points
-    tree = point_tree(points)
+    points, tree = cloud.points, cloud.tree
     pool = np.arange(min(len(points), CANDIDATES_PER_SLOT * count))
     if cloud.normals is None:
         near = tree.query(points[pool], PLANE_NEIGHBOURS, workers=-1)[1]
