@@ -3,6 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from meshflow_addon.engine.generate.proposal import PARTNERS, Proposal
@@ -24,7 +25,7 @@ def proposal_of(vertices, vertex_normals, logits, cloud_normals):
 def recover(truth, logits):
     points, normals = sample(truth)
     vertices, vertex_normals = np.array(truth.vertices), np.array(truth.vertex_normals)
-    faces = select_faces(proposal_of(vertices, vertex_normals, logits, normals), points)
+    faces = select_faces(proposal_of(vertices, vertex_normals, logits, normals), KDTree(points))
     return Surface(vertices, vertex_normals, faces).with_faces(faces)
 
 
@@ -76,4 +77,4 @@ def test_a_network_that_wants_every_edge_or_none():
 def test_too_few_vertices_give_no_faces(count):
     points, normals = sample(lump(0), 100)
     proposal = proposal_of(points[:count], normals[:count], np.ones((count, count)), normals)
-    assert select_faces(proposal, points).shape == (0, 3)
+    assert select_faces(proposal, KDTree(points)).shape == (0, 3)
