@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from ..geometry import Floats, dot, face_cross, length, sum_rows, unit, vertex_parts
+from ..limits import MIN_VERTICES
 from ..triangles import Triangles
 from .subject import Subject
 from .tidy import decimated, flip_flat_to_delaunay, outer_surface, weld
 
 FINEST_DETAIL = 0.012  # A cloud shows nothing smaller, in a mesh that spans -1 to 1.
-FEWEST_VERTICES = 8
 SMOOTH = 0.8  # The cosine between a face's normal and its vertex's, above which it is rounded
 BULGE = 0.6
 # A triangle cut into nine: the barycentric weights of its ten points, and their faces.
@@ -37,11 +37,11 @@ class Original:
 def vary(mesh: Triangles, most_vertices: int, rng: np.random.Generator) -> Subject:
     """It has no targets if the mesh cannot be brought within `most_vertices`."""
     count = len(mesh.vertices)
-    if count >= FEWEST_VERTICES and rng.random() < (0.75 if count > most_vertices else 0.12):
+    if count >= MIN_VERTICES and rng.random() < (0.75 if count > most_vertices else 0.12):
         parts = _some_parts(mesh, min(most_vertices, int(rng.integers(count // 3, count + 1))), rng)
-        mesh = parts if len(parts.vertices) >= FEWEST_VERTICES else mesh
+        mesh = parts if len(parts.vertices) >= MIN_VERTICES else mesh
     count = len(mesh.vertices)
-    if not FEWEST_VERTICES <= count <= 4 * most_vertices:
+    if not MIN_VERTICES <= count <= 4 * most_vertices:
         return Subject(mesh, [])
     mesh = Triangles(_deformed(mesh.vertices, rng), mesh.faces)
     targets = [mesh]
@@ -49,7 +49,7 @@ def vary(mesh: Triangles, most_vertices: int, rng: np.random.Generator) -> Subje
     if is_wanted and mesh.is_manifold():  # Decimating any other crumples it.
         fewer = min(count * rng.uniform(0.3, 0.7), 0.95 * most_vertices)
         targets.insert(0, decimated(mesh, int(fewer)))
-    targets = [t for t in targets if FEWEST_VERTICES <= len(t.vertices) <= most_vertices]
+    targets = [t for t in targets if MIN_VERTICES <= len(t.vertices) <= most_vertices]
     return Subject(_rounded(mesh) if rng.random() < 0.12 else mesh, targets)
 
 

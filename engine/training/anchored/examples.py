@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from ...generate.anchored.config import AnchoredConfig
 from ...generate.anchored.slots import Slots, assign_slots, slot_layouts
 from ...geometry import Floats, Indices, dot, face_normals, length
+from ...limits import MIN_VERTICES
 from ...prepare.neighbours import nearest
 from ...triangles import Triangles
 from ..conditions import Observed
 from ..subject import Subject
-from ..variations import FEWEST_VERTICES, vertex_normals
+from ..variations import vertex_normals
 
 EDGES_PER_VERTEX = 3.2
 LONGEST_OFFSETS = 1.2  # Their mean square. Detail much denser than the slots would swamp the loss.
@@ -54,7 +55,7 @@ def make_examples(
         mesh = Triangles(cloud.from_source(target.vertices), target.faces)
         mesh = _seen_part(mesh, observed) if observed.is_partial else mesh
         edges, most_edges = mesh.edges().astype(np.int32), int(EDGES_PER_VERTEX * most)
-        if len(mesh.vertices) >= FEWEST_VERTICES and len(edges) <= most_edges:
+        if len(mesh.vertices) >= MIN_VERTICES and len(edges) <= most_edges:
             normals = _padded(vertex_normals(mesh).astype(np.float32), most)
             is_exact = np.array_equal(target.vertices, subject.surface.vertices)
             targets.append((mesh.vertices, normals, _padded(edges, most_edges), is_exact))

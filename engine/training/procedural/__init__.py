@@ -6,9 +6,10 @@ import numpy as np
 from numpy.random import Generator
 
 from ...geometry import edge_keys, face_areas, half_edges, length
+from ...limits import MIN_VERTICES
 from ...triangles import Triangles
 from ..subject import Subject
-from .choices import FEWEST_VERTICES, pick_by_share
+from .choices import pick_by_share
 from .hard import machined
 from .lathe import lathed
 from .sheets import thin
@@ -45,7 +46,7 @@ def _is_learnable(target: Triangles, most_vertices: int) -> bool:
     start, end = half_edges(target.faces)
     edges = length(target.vertices.take(start, axis=0) - target.vertices.take(end, axis=0))
     return bool(
-        FEWEST_VERTICES <= len(target.vertices) <= most_vertices
+        MIN_VERTICES <= len(target.vertices) <= most_vertices
         and np.diff(np.sort(edge_keys(start, end))).all()  # Decimating can pinch a limb flat.
         and face_areas(*target).min() > LEAST_AREA
         and np.mean(edges < SHORT_EDGE) <= MOST_SHORT_EDGES

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from ...geometry import Floats, Indices
+from ...limits import MIN_VERTICES
 
 T = TypeVar("T")
 
-FEWEST_VERTICES = 8
 MOST_LEVELS = 4
 
 
@@ -39,7 +39,7 @@ def pick_levels(rng: Generator, counts: Indices, most_vertices: int) -> list[int
     chosen: list[int] = []
     most, wanted = float(most_vertices), most_vertices * rng.uniform(0.6, 1)
     while len(chosen) < MOST_LEVELS:
-        allowed = np.flatnonzero((counts >= FEWEST_VERTICES) & (counts <= most))
+        allowed = np.flatnonzero((counts >= MIN_VERTICES) & (counts <= most))
         if not len(allowed):
             break
         level = int(allowed[np.abs(np.log(counts[allowed] / wanted)).argmin()])
