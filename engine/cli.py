@@ -1,6 +1,8 @@
 """The `meshflow` command."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -30,6 +32,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # The process is ours, and need not search torch for garbage at its end.
+        atexit.register(gc.freeze)
     options = _parser().parse_args(arguments)
     return exit_status(lambda: options.run(options))
 

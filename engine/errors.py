@@ -10,3 +10,10 @@ def first_line(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     return (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+
+
+def explain(error: Exception) -> str:
+    """One line for any failure, where others must go on."""
+    if isinstance(error, MeshFlowError):
+        return str(error)
+    return f"{type(error).__name__}: {first_line(error)}"

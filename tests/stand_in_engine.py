@@ -40,7 +40,8 @@ class Engine:
         self.device = f"rank {os.environ.get('RANK')}"
 
     @classmethod
-    def load(cls, *_, **__):
+    def load(cls, folder, device, image_model, dino):
+        cls.image_model = image_model
         cls.loads += 1
         return cls()
 

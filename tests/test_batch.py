@@ -140,6 +140,15 @@ def test_a_changed_model_or_a_damaged_record_is_redone(stand_in):
         assert list(Path().rglob("*.glb")) == [Path("out/a.glb")]
 
 
+def test_a_custom_image_model_is_loaded_and_its_changes_count(stand_in):
+    put("in/a.xyz", 1), put("head/model.safetensors", b"one")
+    batch("--image-model", "head")
+    assert stand_in.image_model == Path("head")
+    assert batch("--image-model", "head") == {"a.xyz": "skipped"}
+    put("head/model.safetensors", b"two")
+    assert batch("--image-model", "head") == {"a.xyz": "done"}
+
+
 def test_shared_stems_get_names_that_last(stand_in):
     put("in/scan.ply", 1), put("in/scan.xyz", 2), put("in/sub/scan.ply", 3)
     batch()
@@ -305,6 +314,7 @@ def test_dino_is_downloaded_only_after_a_yes(stand_in, monkeypatch, capsys, answ
         ("in -o out --levels 100,2", "vertices must be"),
         ("in -o out --levels 100,x", "not a list"),
         ("in -o out --levels 100 --vertices 50", "not allowed with"),
+        ("in -o out --jobs 0", "1 or more"),
         ("in/a.xyz -o a.obj --format ply", "must be a .ply"),
     ],
 )

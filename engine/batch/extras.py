@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..mesh import Mesh
-    from ..picture import Picture
-    from ..shape import Shape
 
 
 @dataclass(frozen=True)
@@ -16,11 +14,11 @@ class Made:
     """One input's result."""
 
     input: Path
-    source: "Shape | Picture"
     up: str  # The meshes' up axis: y or z
     meshes: "list[Mesh]"  # One, or one for each level of detail, the finest first
     names: list[str]  # Each mesh's file name, without the suffix
     seconds: float
+    device: str
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 from .extras import Made
 
 
-def figures_of(made: Made, files: Sequence[str], device: str) -> dict[str, Any]:
+def figures_of(made: Made, files: Sequence[str]) -> dict[str, Any]:
     """`files` starts with those of the meshes."""
     meshes = [
         {
@@ -22,7 +22,7 @@ def figures_of(made: Made, files: Sequence[str], device: str) -> dict[str, Any]:
     ]
     warnings = list(dict.fromkeys(line for mesh in made.meshes for line in mesh.warnings))
     seconds = round(made.seconds, 3)
-    return {"meshes": meshes, "warnings": warnings, "seconds": seconds, "device": device}
+    return {"meshes": meshes, "warnings": warnings, "seconds": seconds, "device": made.device}
 
 
 def summarise(figures: dict[str, Any]) -> str:

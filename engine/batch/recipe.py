@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import MeshFlowError
 from ..files.axes import usual_up
-from ..generate.card import find_folder
+from ..generate.card import BUNDLED, find_folder
 from ..picture import Picture
 from ..progress import Progress
 from ..shape import Shape
@@ -33,6 +33,7 @@ class Recipe:
     up: str | None = None
     image: Path | None = None
     model: str | None = None
+    image_model: Path | None = None
     dino: Path | None = None
 
     @property
@@ -49,6 +50,7 @@ class Recipe:
         files = {
             "image": self.image and stamp(self.image).digest,
             "model": model_identity(find_folder(self.model)),
+            "image_model": model_identity(self.image_model or BUNDLED / "image"),
             "dino": self.dino and model_identity(self.dino),
         }
         text = json.dumps(self.describe(extras) | files, sort_keys=True)
@@ -75,7 +77,7 @@ class Recipe:
         else:
             meshes = [engine.generate(source, vertices=self.vertices, **request)]
         names = [name + ending.removesuffix(self.suffix) for ending in self.mesh_endings]
-        return Made(path, source, up, meshes, names, time.perf_counter() - start)
+        return Made(path, up, meshes, names, time.perf_counter() - start, engine.device)
 
     def write(self, made: Made, name: str, extras: Extras, folder: Path) -> None:
         for mesh, ending in zip(made.meshes, self.mesh_endings, strict=True):

@@ -1,37 +1,23 @@
 """Runs one rank's share of a batch."""
 
-import os
 import shutil
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
-from ..errors import MeshFlowError, first_line
-from ..files.beside import find
-from ..files.read import read_shape
-from ..files.side_files import side_names
-from ..picture import Picture
-from ..progress import Progress
-from ..shape import Shape
-from .extras import Extras
+from ..errors import MeshFlowError, explain
+from .extras import Extras, Made
 from .figures import figures_of
 from .inputs import list_inputs
+from .meshers import Outcome, Task
 from .names import assign_names
 from .ranks import Rank
 from .recipe import Recipe
 from .records import STATE, Record, load_records, save_record
 from .report import Report
-from .stamps import Stamp, stamp
-
-if TYPE_CHECKING:
-    from ..pipeline import Engine
-
-Reading = Future[tuple[Shape | Picture, dict[str, Stamp]]]
+from .sources import Stamps, sources_of
+from .stamps import stamp
 
 
 class Batch:
@@ -60,6 +46,7 @@ class Batch:
             record.status = "skipped" if self._is_finished(record) else "pending"
             self.share.append(record)
         self.pending = [record for record in self.share if record.status == "pending"]
+        self.tasks = [Task(self.folder / r.input, Path(r.name).name) for r in self.pending]
         heading = {
             "input": str(self.folder),
             "settings": recipe.describe(extras),
@@ -86,26 +73,22 @@ class Batch:
             finally:
                 shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def run(self, engine: "Engine", progress: Progress, tell: Callable[[Record], None]) -> None:
-        """Each input is read while the one before it is meshed."""
-        with ThreadPoolExecutor(1) as reader:
-            readings = deque(reader.submit(self._read, first) for first in self.pending[:1])
-            for record, following in zip_longest(self.pending, self.pending[1:]):
-                if following is not None:
-                    readings.append(reader.submit(self._read, following))
-                try:
-                    self._produce(record, readings.popleft(), engine, progress)
-                    record.status = "done"
-                except Exception as error:  # Whatever is wrong with one input, the rest go on.
-                    record.status, record.error = "failed", _explain(error)
-                self._save(record)
-                self.report.refresh()
-                tell(record)
+    def run(self, outcomes: Iterable[Outcome], tell: Callable[[Record], None]) -> None:
+        """Stores the outcome of each of the `tasks`."""
+        for record, outcome in zip(self.pending, outcomes, strict=True):
+            try:
+                self._store(record, *outcome())
+                record.status = "done"
+            except Exception as error:  # Whatever is wrong with one input, the rest go on.
+                record.status, record.error = "failed", explain(error)
+            self._save(record)
+            self.report.refresh()
+            tell(record)
 
     def _is_finished(self, record: Record) -> bool:
         if record.recipe != self._digest or record.outputs != self._outputs(record):
             return False
-        sources = self._sources(record)
+        sources = sources_of(self.folder / record.input)
         return (
             sources.keys() == record.sources.keys()
             and all(record.sources[name].matches(path) for name, path in sources.items())
@@ -118,25 +101,8 @@ class Batch:
     def _outputs(self, record: Record) -> list[str]:
         return [record.name + ending for ending in self._endings]
 
-    def _sources(self, record: Record) -> dict[str, Path]:
-        path = self.folder / record.input
-        found = {name: find(start, name) for start, name in side_names(path)}
-        return {name: side for name, side in found.items() if side} | {"": path}
-
-    def _read(self, record: Record) -> tuple[Shape | Picture, dict[str, Stamp]]:
-        stamps = {}
-        # Taken first, so that a file which is still being copied counts as changed next time.
-        for name, path in self._sources(record).items():
-            if os.access(path, os.R_OK) and path.is_file():
-                stamps[name] = stamp(path)
-        return read_shape(self.folder / record.input), stamps
-
-    def _produce(
-        self, record: Record, reading: Reading, engine: "Engine", progress: Progress
-    ) -> None:
-        source, stamps = reading.result()
+    def _store(self, record: Record, made: Made, stamps: Stamps) -> None:
         name, outputs = Path(record.name).name, self._outputs(record)
-        made = self._recipe.make(engine, self.folder / record.input, source, name, progress)
         with TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as stage:
             self._recipe.write(made, name, self._extras, Path(stage))
             staged = {output: Path(stage, Path(output).name) for output in outputs}
@@ -146,7 +112,7 @@ class Batch:
                 kept = [old for old in versions if old.matches(self.output / output)][-1:]
                 record.written[output] = [*kept, stamp(path)]
             record.recipe, record.sources, record.outputs = self._digest, stamps, outputs
-            record.figures = figures_of(made, outputs, engine.device)
+            record.figures = figures_of(made, outputs)
             self._save(record)
             (self.output / record.name).parent.mkdir(parents=True, exist_ok=True)
             for output, path in staged.items():
@@ -154,9 +120,3 @@ class Batch:
 
     def _save(self, record: Record) -> None:
         save_record(record, self.output, self._scratch)
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, MeshFlowError):
-        return str(error)
-    return f"{type(error).__name__}: {first_line(error)}"

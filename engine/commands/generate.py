@@ -1,9 +1,10 @@
 """`meshflow generate`. The command inside Blender shares its options, and its `run`."""
 
 import argparse
+import gc
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..batch.extras import Extras
 from ..batch.ranks import Rank
@@ -18,9 +19,6 @@ from ..limits import (
     check_request,
 )
 from .options import add_model_options
-
-if TYPE_CHECKING:
-    from ..pipeline import Engine
 
 SUMMARY = "turn a point cloud, a mesh or a picture, or a folder of them, into low-poly meshes"
 FORMATS = ("glb", "obj", "ply", "stl")
@@ -62,8 +60,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         default="fitted",
         help="paper takes every 3-cycle of edges, with no repair or fit (default: fitted)",
     )
+    add("--image-model", type=Path, metavar="FOLDER", help="for pictures (default: bundled)")
     add("--dino", type=Path, metavar="FOLDER", help="DINOv2, for pictures (default: the download)")
     add_model_options(parser)
+    add("--jobs", type=int, metavar="N", help="a folder's files at once (default: one a core)")
 
 
 def run(options: argparse.Namespace, extras: Extras | None = None) -> None:
@@ -72,24 +72,29 @@ def run(options: argparse.Namespace, extras: Extras | None = None) -> None:
     if options.levels:
         check_levels(options.levels)
     check_recovery(options.recovery, options.close_holes, options.quads, options.mirror)
+    if options.jobs is not None and options.jobs < 1:
+        raise MeshFlowError(f"--jobs must be 1 or more, not {options.jobs}.")
+    from ..batch.loader import Loader
     from ..batch.recipe import Recipe
     from ..files.picture import read_picture
-    from .generate_file import generate_file
-    from .generate_folder import generate_folder
 
     settings: dict[str, Any] = vars(options) | {"suffix": _suffix(options)}
     recipe = Recipe(**{field.name: settings[field.name] for field in fields(Recipe)})
     if recipe.image is not None:
         read_picture(recipe.image)
+    try:
+        if options.input.is_dir():
+            from .generate_folder import generate_folder
 
-    def load(rank: Rank | None = None) -> "Engine":
-        from ..pipeline import Engine
+            loader = Loader(recipe, options.device, Rank.from_environment())
+            generate_folder(options.input, options.output, loader, extras or Extras(), options.jobs)
+        else:
+            from .generate_file import generate_file
 
-        device = rank.device(options.device) if rank else options.device
-        return Engine.load(recipe.model, device, dino=recipe.dino)
-
-    generate = generate_folder if options.input.is_dir() else generate_file
-    generate(options.input, options.output, recipe, extras or Extras(), load)
+            loader = Loader(recipe, options.device)
+            generate_file(options.input, options.output, loader, extras or Extras())
+    finally:
+        gc.unfreeze()  # What loading froze, as the program that called this may go on
 
 
 def _suffix(options: argparse.Namespace) -> str:

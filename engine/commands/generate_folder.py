@@ -1,15 +1,13 @@
 """`meshflow generate` for a folder."""
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..batch.extras import Extras
 from ..batch.figures import summarise
-from ..batch.ranks import Rank
-from ..batch.recipe import Recipe
+from ..batch.loader import Loader
+from ..batch.meshers import start_meshing
 from ..batch.records import Record
 from ..batch.run import Batch
 from ..errors import MeshFlowError
@@ -19,28 +17,25 @@ from .consent import require_dino
 from .display import ProgressDisplay, say
 from .options import print_notice
 
-if TYPE_CHECKING:
-    from ..pipeline import Engine
-
 
 def generate_folder(
-    folder: Path, output: Path, recipe: Recipe, extras: Extras, load: Callable[[Rank], "Engine"]
+    folder: Path, output: Path, loader: Loader, extras: Extras, jobs: int | None
 ) -> None:
     if not output.is_dir() and (output.exists() or output.suffix.lower() in ENCODERS):
         raise MeshFlowError(
             "The input is a folder, so the output must be one too. --format picks the file type."
         )
-    rank = Rank.from_environment()
+    recipe, rank = loader.recipe, loader.rank
     batch = Batch(folder, output, recipe, extras, rank)
-    has_pictures = any(is_picture(Path(record.input)) for record in batch.pending)
+    has_pictures = any(is_picture(task.path) for task in batch.tasks)
     if has_pictures and recipe.dino is None and rank.count == 1:
         with suppress(MeshFlowError):  # Each picture then fails with advice, and the rest go on.
             require_dino()
-    engine = load(rank) if batch.pending else None
-    with batch.opened():
-        if engine is not None:
-            print_notice(engine.card)
-            _run(batch, engine)
+    if batch.tasks:
+        _run(batch, loader, jobs)
+    else:
+        with batch.opened():  # Only brings the report up to date.
+            pass
 
     counts = Counter(record.status for record in batch.share)
     who = f"Rank {rank.number}: " if rank.count > 1 else ""
@@ -53,23 +48,30 @@ def generate_folder(
         raise MeshFlowError(f"{who}{counts['failed']} of {len(batch.share)} files failed.")
 
 
-def _run(batch: Batch, engine: "Engine") -> None:
-    finished, total = 0, len(batch.pending)
-    with ProgressDisplay() as display:
+def _run(batch: Batch, loader: Loader, jobs: int | None) -> None:
+    finished, total, display = 0, len(batch.tasks), ProgressDisplay()
 
-        def progress(done: float, stage: str) -> None:
-            if display.is_live:  # A log has a line for each file instead.
-                display((finished + done) / total, f"{finished + 1}/{total} {stage}")
+    def progress(done: float, stage: str) -> None:
+        if display.is_live and finished < total:  # A log has a line for each file instead.
+            display((finished + done) / total, f"{finished + 1}/{total} {stage}")
 
-        def tell(record: Record) -> None:
-            nonlocal finished
-            finished += 1
-            display.clear()
-            if record.error is not None:
-                say(f"meshflow: failed: {record.input}: {record.error}", is_result=False)
-                return
-            for warning in record.figures["warnings"]:
-                say(f"meshflow: warning: {record.input}: {warning}", is_result=False)
-            say(summarise(record.figures))
+    def tell(record: Record) -> None:
+        nonlocal finished
+        finished += 1
+        display.clear()
+        _say_outcome(record)
+        progress(0, "Meshing")
 
-        batch.run(engine, progress, tell)
+    with display, start_meshing(batch.tasks, loader, jobs, progress) as mesher, batch.opened():
+        print_notice(mesher.card)
+        progress(0, "Meshing")
+        batch.run(mesher.outcomes, tell)
+
+
+def _say_outcome(record: Record) -> None:
+    if record.error is not None:
+        say(f"meshflow: failed: {record.input}: {record.error}", is_result=False)
+        return
+    for warning in record.figures["warnings"]:
+        say(f"meshflow: warning: {record.input}: {warning}", is_result=False)
+    say(summarise(record.figures))

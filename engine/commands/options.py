@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 from ..errors import MeshFlowError
-from ..files.axes import usual_up
 from ..generate.card import PUBLISHED, Card
 from ..limits import DEVICES, UP_AXES
 
@@ -15,10 +14,6 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--model", metavar="MODEL", help=f"a folder, {' or '.join(PUBLISHED)} (default: bundled)")
     add("--up", choices=UP_AXES, help="the input's up axis (default: y for glTF and OBJ, else z)")
     add("--device", default="auto", metavar="D", help=f"{', '.join(DEVICES)} or cuda:N")
-
-
-def up_axis(options: argparse.Namespace) -> str:
-    return options.up or usual_up(options.input)
 
 
 def refuse_to_replace(source: Path, output: Path) -> None:

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from .options import add_model_options, print_notice, refuse_to_replace, up_axis
+from ..files.axes import usual_up
+from .options import add_model_options, print_notice, refuse_to_replace
 
 SUMMARY = "run a low-poly mesh through a model's VAE, and measure what comes back"
 
@@ -25,7 +26,7 @@ def run(options: argparse.Namespace) -> None:
     from ..pipeline import Engine
 
     engine = Engine.load(options.model, options.device)
-    found = engine.reconstruct(shape, up=up_axis(options))
+    found = engine.reconstruct(shape, up=options.up or usual_up(options.input))
     print_notice(engine.card)
     print(
         f"{len(found.vertices)} vertices, {len(found.faces)} faces, edge F1 {found.edge_f1:.4f}, "

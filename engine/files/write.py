@@ -1,16 +1,18 @@
 """Writes a mesh, in the coordinates that it has."""
 
-import secrets
 import struct
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import MeshFlowError, first_line
-from ..geometry import Floats, Indices
-from ..paint import to_bytes, to_linear
+from ..geometry import Floats, Indices, face_cross, unit
+from ..paint import to_bytes
+from .atomic import replacing
+from .glb_writer import encode_glb
+from .stl import TRIANGLE
 
 
 class _Written(NamedTuple):
@@ -45,14 +47,8 @@ def write_mesh(
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    path = path.resolve()  # Writes through a link instead of replacing it.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
+    with replacing(path) as partial:
         partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _refusal(path: Path, reason: str) -> MeshFlowError:
@@ -91,39 +87,17 @@ def _obj(mesh: _Written) -> bytes:
 
 
 def _glb(mesh: _Written) -> bytes:
-    import trimesh  # Slow to import, and other formats do without.
-
-    # A node's transform has double precision, which vertices lack.
-    placement = np.eye(4)
-    if not _fits_single_precision(mesh.vertices):
-        placement[:3, 3] = mesh.vertices.mean(axis=0)
-    scene = trimesh.Scene()
-    placed = trimesh.Trimesh(mesh.vertices - placement[:3, 3], mesh.faces, process=False)
-    if mesh.colours is not None:
-        # Trimesh's own colours have 8 bits, which in linear light would band the dark ones.
-        placed.vertex_attributes["_COLOR"] = to_linear(mesh.colours).astype(np.float32)
-    scene.add_geometry(placed, geom_name="MeshFlow", transform=placement)
-    return trimesh.exchange.gltf.export_glb(
-        scene, include_normals=False, tree_postprocessor=_show_colours
-    )
-
-
-def _show_colours(tree: dict[str, Any]) -> None:
-    primitive = tree["meshes"][0]["primitives"][0]
-    if "_COLOR" in (attributes := primitive["attributes"]):
-        attributes["COLOR_0"] = attributes.pop("_COLOR")
-        # The default material is a metal.
-        tree["materials"] = [{"name": "MeshFlow", "pbrMetallicRoughness": {"metallicFactor": 0}}]
-        primitive["material"] = 0
+    origin = np.zeros(3) if _fits_single_precision(mesh.vertices) else mesh.vertices.mean(axis=0)
+    return encode_glb(mesh.vertices, mesh.faces, mesh.colours, origin)
 
 
 def _stl(mesh: _Written) -> bytes:
-    import trimesh
-
     if not _fits_single_precision(mesh.vertices):
         raise MeshFlowError("STL is too coarse this far from the origin; use .ply, .obj or .glb")
-    triangles = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False)
-    return trimesh.exchange.stl.export_stl(triangles)
+    rows = np.zeros(len(mesh.faces), TRIANGLE)
+    rows["normal"] = unit(face_cross(mesh.vertices, mesh.faces))
+    rows["corners"] = mesh.vertices[mesh.faces]
+    return struct.pack("<80xI", len(rows)) + rows.tobytes()
 
 
 ENCODERS: dict[str, Callable[[_Written], bytes]] = {
