@@ -11,6 +11,7 @@ from ..engine.commands import download, generate
 from ..engine.errors import MeshFlowError
 from . import libraries, settings
 from .download import OFFLINE
+from .libraries import command as install
 from .showcase import write_showcase
 
 RENDER_SIZES = range(16, 8193)
@@ -21,8 +22,6 @@ def main(arguments: list[str]) -> int:
         options = _parser().parse_args(arguments)
     except SystemExit as stop:  # Blender would print a traceback.
         return int(stop.code or 0)
-    if options.command == "install":
-        return libraries.run(options)
     return exit_status(partial(options.run, options))
 
 
@@ -47,7 +46,9 @@ def _parser() -> argparse.ArgumentParser:
     download.add_options(command)
     command.set_defaults(run=_download)
 
-    libraries.add_options(commands.add_parser("install", help=libraries.SUMMARY))
+    command = commands.add_parser("install", help=install.SUMMARY)
+    install.add_options(command)
+    command.set_defaults(run=install.run)
     return parser
 
 

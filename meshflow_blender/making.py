@@ -6,7 +6,8 @@ from typing import ClassVar
 import bpy
 
 from . import libraries, status
-from .orders import Made, Order, fulfil
+from .fulfil import Made, fulfil
+from .orders import Order
 from .result import add_result, select_only, show, unwrap
 from .slow import SlowOperator
 from .summary import summarise

@@ -4,21 +4,22 @@ import math
 from typing import TYPE_CHECKING
 
 import bpy
-import numpy as np
-from numpy.typing import NDArray
-
-from ..engine.paint import to_fractions, to_linear
 
 if TYPE_CHECKING:
     from ..engine import Mesh
+    from ..engine.geometry import Floats
 
 CREASE_ANGLE = math.radians(30)
 COLOUR_ATTRIBUTE, MATERIAL = "Color", "MeshFlow Colours"
 
 
 def new_mesh_data(
-    name: str, mesh: "Mesh", stretch: NDArray[np.float64], custom_normals: bool, colours: bool
+    name: str, mesh: "Mesh", stretch: "Floats", custom_normals: bool, colours: bool
 ) -> bpy.types.Mesh:
+    import numpy as np  # Here, so that enabling the add-on does not wait for it.
+
+    from ..engine.paint import to_fractions, to_linear
+
     data = bpy.data.meshes.new(name)
     data.from_pydata(mesh.vertices.tolist(), [], mesh.polygons, shade_flat=False)
     data.set_sharp_from_angle(angle=CREASE_ANGLE)  # Before scaling, while the angles are true.

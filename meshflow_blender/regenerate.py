@@ -10,8 +10,9 @@ from mathutils import Matrix
 
 from ..engine.limits import MAX_SEED
 from . import settings
+from .fulfil import Made
 from .making import MakingOperator
-from .orders import Made, Order, take_order
+from .orders import Order, take_order
 from .result import add_result, find, replace_mesh
 from .selection import is_deleted, selected_results, source_of
 from .settings import Recipe

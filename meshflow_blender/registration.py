@@ -6,7 +6,7 @@ import typing
 import bpy
 from bpy.app.handlers import persistent
 
-from . import command, libraries, memory, panel, runtime, settings, status, worker
+from . import libraries, memory, panel, runtime, settings, status, worker
 from .download import MESHFLOW_OT_download_dino
 from .generate import MESHFLOW_OT_generate, MESHFLOW_OT_generate_from_image
 from .preferences import MESHFLOW_AP_preferences
@@ -50,7 +50,7 @@ def register() -> None:
     for handlers, handler in HANDLERS:
         handlers.append(handler)
     if IS_EXTENSION:
-        _commands.append(bpy.utils.register_cli_command("meshflow", command.main))
+        _commands.append(bpy.utils.register_cli_command("meshflow", _run_command))
     atexit.unregister(_let_blender_exit)
     atexit.register(_let_blender_exit)
 
@@ -69,6 +69,12 @@ def unregister() -> None:
     libraries.unregister()
     runtime.release()
     status.clear()
+
+
+def _run_command(arguments: list[str]) -> int:
+    from .command import main  # Most sessions never need the command line's modules.
+
+    return main(arguments)
 
 
 def _let_blender_exit() -> None:

@@ -2,8 +2,8 @@
 
 import bpy
 
+from .fulfil import Made
 from .mesh_data import MATERIAL, new_mesh_data
-from .orders import Made
 from .selection import Source, is_picture
 
 UV_MARGIN = 0.005

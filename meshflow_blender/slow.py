@@ -9,6 +9,7 @@ import bpy
 from ..engine import MeshFlowError
 from ..engine.errors import first_line
 from . import libraries, status, worker
+from .widgets import redraw_panels
 
 TICK = 0.05  # Seconds between looks at the worker
 BUSY = "MeshFlow is already working"
@@ -57,7 +58,7 @@ class SlowOperator:
         if bpy.app.background:
             return self.execute(context)
         status.clear()
-        _redraw(context)
+        redraw_panels(context)
         try:
             self._task = worker.start(self.prepare(context))
         except Exception as error:
@@ -81,7 +82,7 @@ class SlowOperator:
             task.stage = reason
         if self._shown != (task.done, task.stage):
             self._shown = task.done, task.stage
-            _redraw(context)
+            redraw_panels(context)
         return {"PASS_THROUGH"}
 
     def cancel(self, context: bpy.types.Context) -> None:
@@ -89,7 +90,7 @@ class SlowOperator:
         if worker.current is self._task:
             worker.stop()
         context.window_manager.event_timer_remove(self._timer)
-        _redraw(context)
+        redraw_panels(context)
 
     def tell(self, level: str, message: str) -> None:
         self.report({level}, message)
@@ -117,15 +118,6 @@ def _explain(error: Exception) -> str:
         return "There is not enough memory. Close other programs, or use a lighter source."
     traceback.print_exception(error)
     return f"MeshFlow met a fault of its own: {first_line(error)}. The console has the details."
-
-
-def _redraw(context: bpy.types.Context) -> None:
-    """Only the panels: to redraw a heavy scan for each step of the bar would slow the window."""
-    for window in context.window_manager.windows:
-        for area in window.screen.areas:
-            for region in area.regions:
-                if (area.type, region.type) in {("VIEW_3D", "UI"), ("PREFERENCES", "WINDOW")}:
-                    region.tag_redraw()
 
 
 class MESHFLOW_OT_cancel(bpy.types.Operator):

@@ -3,8 +3,7 @@
 Reading only copies. Each reader returns a function that does the arithmetic, off the main thread.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import bpy
 import numpy as np
@@ -15,26 +14,6 @@ from ..engine.shape import Shape, join_placed
 from .arrays import Geometry, read_all, read_attribute
 from .frame import Frame
 from .source_colours import read_paint, read_point_colours
-
-
-@contextmanager
-def evaluating(
-    context: bpy.types.Context, source: bpy.types.Object
-) -> Iterator[bpy.types.Depsgraph]:
-    """A graph that has the source in it, even if the artist has put that out of sight."""
-    if source.visible_get(view_layer=context.view_layer):
-        yield context.evaluated_depsgraph_get()
-        return
-    if source.hide_viewport:
-        raise MeshFlowError("It is disabled in viewports. Enable it in the Outliner.")
-    scene = bpy.data.scenes.new("MeshFlow")
-    try:
-        scene.frame_current = context.scene.frame_current
-        scene.collection.objects.link(source)
-        scene.view_layers[0].update()
-        yield scene.view_layers[0].depsgraph
-    finally:
-        bpy.data.scenes.remove(scene)
 
 
 def read_source(

@@ -2,7 +2,7 @@
 
 import bpy
 
-from .orders import Made
+from .fulfil import Made
 
 
 def summarise(made: list[Made], units: bpy.types.UnitSettings) -> dict[str, str]:

@@ -18,7 +18,8 @@ def paragraph(
     lines = layout.column(align=True)
     lines.scale_y = 0.85
     for number, line in enumerate(textwrap.wrap(text, max(10, int(pixels / CHARACTER_WIDTH)))):
-        lines.label(text=line, icon="BLANK1" if number else icon, translate=False)
+        is_indented = number > 0 and icon != "NONE"
+        lines.label(text=line, icon="BLANK1" if is_indented else icon, translate=False)
 
 
 def draw_progress(layout: bpy.types.UILayout, task: worker.Task) -> None:
@@ -33,3 +34,12 @@ def draw_messages(layout: bpy.types.UILayout, context: bpy.types.Context) -> Non
         column = layout.column()
         column.alert = level == "ERROR"
         paragraph(column, context, text, ICONS[level])
+
+
+def redraw_panels(context: bpy.types.Context) -> None:
+    """Only the panels: to redraw a heavy scan for each step of the bar would slow the window."""
+    for window in context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions:
+                if (area.type, region.type) in {("VIEW_3D", "UI"), ("PREFERENCES", "WINDOW")}:
+                    region.tag_redraw()

@@ -24,22 +24,21 @@ assert not {"triton", "torch._dynamo"} & sys.modules.keys()
 bpy.ops.export_scene.gltf(filepath="out.glb")
 """
 SET_UP = """
-import argparse, numpy, PIL
-parser = argparse.ArgumentParser()
-libraries.add_options(parser)
+import numpy, PIL
+from bl_ext.user_default.meshflow.meshflow_blender.command import main
 bpy.ops.mesh.primitive_torus_add()
 try:
     bpy.ops.meshflow.generate()
 except RuntimeError as error:
     print("REFUSED", str(error)[str(error).find("MeshFlow needs") :])
-assert libraries.run(parser.parse_args([])) == 1
+assert main(["install"]) == 1
 assert not libraries.is_ready()
 
 bpy.context.preferences.system.use_online_access = True
 assert bpy.ops.meshflow.install_libraries(variant="CPU") == {"FINISHED"}
 bpy.context.preferences.system.use_online_access = False
-assert libraries.run(parser.parse_args(["--variant", "cpu"])) == 0  # Only checks.
-assert libraries.run(parser.parse_args(["--reinstall"])) == 1
+assert main(["install", "--variant", "cpu"]) == 0  # Only checks.
+assert main(["install", "--reinstall"]) == 1
 libraries.activate()
 import torch
 assert ".user" in torch.__file__ and ".user" not in numpy.__file__
@@ -95,6 +94,7 @@ start = time.thread_time()
 bpy.ops.preferences.addon_enable(module="bl_ext.user_default.meshflow")
 seconds_to_enable = time.thread_time() - start
 assert not {{"torch", "scipy"}} & sys.modules.keys()
+assert "bl_ext.user_default.meshflow.engine.paint" not in sys.modules  # It would bring NumPy.
 from bl_ext.user_default.meshflow.meshflow_blender import libraries
 """
     (folder / "profile").mkdir()
@@ -114,6 +114,10 @@ def test_the_extension_installs_and_generates(archive, tmp_path):
     script = f"""{GENERATE}
 assert not {{"meshflow_addon", "trimesh"}} & sys.modules.keys()
 assert seconds_to_enable < 0.3, seconds_to_enable  # With compiling, on a busy machine
+from bl_ext.user_default.meshflow.meshflow_blender.command import main
+for name in "ab":
+    bpy.ops.wm.ply_export(filepath=f"{{name}}.ply", export_selected_objects=True)
+assert main(["generate", ".", "-o", "low", "--vertices", "30", "--jobs", "2"]) == 0
 """
     in_clean_profile(archive, tmp_path, script)
 

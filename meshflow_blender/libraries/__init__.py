@@ -1,24 +1,13 @@
 """Installs PyTorch and the engine's other libraries into the extension's own folder.
 
-Only `box` and `operators` import bpy as they load, so the rest can be used without Blender.
+Only `box`, `command` and `operators` import bpy as they load, so the rest work without Blender.
 """
 
 from typing import Any
 
-from .command import SUMMARY, add_options, run
 from .state import activate, explain, is_ready
 
-__all__ = [
-    "SUMMARY",
-    "activate",
-    "add_options",
-    "draw",
-    "explain",
-    "is_ready",
-    "register",
-    "run",
-    "unregister",
-]
+__all__ = ["activate", "draw", "explain", "is_ready", "register", "unregister"]
 
 
 def draw(layout: Any) -> None:

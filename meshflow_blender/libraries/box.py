@@ -1,6 +1,5 @@
 """The set-up box, in the panel and in the preferences."""
 
-import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ import bpy
 
 from ...engine.errors import MeshFlowError
 from ...engine.hub import format_size
+from ..widgets import paragraph
 from . import builds, operators, state
 from .job import Job, Request, computer
 from .state import Status
@@ -91,9 +91,6 @@ def _options(layout: Any) -> None:
 
 
 def _text(layout: Any, text: str, alert: bool = False) -> None:
-    """Labels don't wrap by themselves."""
-    width = bpy.context.region.width / bpy.context.preferences.system.ui_scale
-    column = layout.column(align=True)
-    column.alert, column.scale_y = alert, 0.8
-    for line in textwrap.wrap(text, max(int((width - 70) / 6), 16)):
-        column.label(text=line, translate=False)
+    column = layout.column()
+    column.alert = alert
+    paragraph(column, bpy.context, text, "NONE")

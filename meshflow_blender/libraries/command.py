@@ -1,11 +1,11 @@
 """`blender -b --command meshflow install`, for machines with no one at them."""
 
 import argparse
-import sys
 from pathlib import Path
 
+import bpy
+
 from ...engine.commands.display import ProgressDisplay
-from ...engine.errors import MeshFlowError
 from . import state
 from .builds import VARIANTS
 from .job import Request
@@ -30,26 +30,17 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--reinstall", action="store_true", help="replace even a whole install")
 
 
-def run(options: argparse.Namespace) -> int:
-    import bpy
-
+def run(options: argparse.Namespace) -> None:
     request = Request(options.variant, options.wheels, bpy.app.online_access, options.reinstall)
-    try:
-        print(request.describe(), flush=True)
-        with ProgressDisplay() as display:
-            if options.save_wheels:
-                request.installer(display).save_wheels(options.save_wheels)
-            else:
-                request.install(display)
-    except MeshFlowError as error:
-        print(f"meshflow: error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+    print(request.describe(), flush=True)
+    with ProgressDisplay() as display:
+        if options.save_wheels:
+            request.installer(display).save_wheels(options.save_wheels)
+        else:
+            request.install(display)
     if options.save_wheels:
         print(f"The wheels are in {options.save_wheels}", flush=True)
     elif (store := state.store()) and store.receipt():
         print(f"The libraries are whole, in {store.folder}", flush=True)
     else:
         print("This Python already has the libraries, so nothing was installed.", flush=True)
-    return 0

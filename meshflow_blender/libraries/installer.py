@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...engine.errors import MeshFlowError
+from ...engine.files.atomic import replacing
 from ...engine.hub import format_size
 from ...engine.progress import Progress
 from . import advice, requirements, wheels
 from .builds import Build
 from .fetch import Fetcher
 from .processes import POLL, run_python
-from .store import Contents, Receipt, Store, delete, replacing
+from .store import Contents, Receipt, Store, delete
 
 STARTED, FETCHED, UNPACKED = 0.01, 0.7, 0.93  # Places on the progress bar
 TRIAL = """
@@ -58,7 +59,6 @@ class Installer:
             for wheel in self._fetch(room=2 * self.build.download):
                 self.progress(UNPACKED, "Saving")
                 try:
-                    folder.mkdir(parents=True, exist_ok=True)
                     with replacing(folder / wheel.name) as partial:
                         shutil.copyfile(wheel, partial)
                 except OSError as error:

@@ -10,16 +10,13 @@ from typing import TYPE_CHECKING
 from ...engine.errors import MeshFlowError, first_line
 from ...engine.hub import format_size
 from ...engine.progress import Progress
+from ..worker import Cancelled
 from . import builds, requirements, state
 
 if TYPE_CHECKING:
     from .installer import Installer
 
 computer = cache(builds.this_computer)
-
-
-class Cancelled(Exception):
-    pass
 
 
 @dataclass(frozen=True)

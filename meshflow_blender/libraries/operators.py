@@ -10,6 +10,7 @@ import bpy
 
 from ...engine.commands.display import ProgressDisplay
 from ...engine.errors import MeshFlowError
+from ..widgets import redraw_panels
 from . import state
 from .job import Job, Request, computer
 
@@ -141,9 +142,5 @@ def _watch() -> None:
 
 def _redraw() -> float | None:
     is_busy = state.process.is_installing or (_survey is not None and _survey.is_alive())
-    for window in bpy.context.window_manager.windows:
-        for area in window.screen.areas:
-            for region in area.regions:
-                if area.type == "PREFERENCES" or (area.type, region.type) == ("VIEW_3D", "UI"):
-                    region.tag_redraw()
+    redraw_panels(bpy.context)
     return REDRAW if is_busy else None

@@ -5,7 +5,6 @@ the earlier install in force, and no file changes under a Blender that has it lo
 """
 
 import json
-import os
 import shutil
 import sys
 import zlib
@@ -14,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from ...engine.files.atomic import replacing
 from . import locks
 
 CONTENTS = "contents.json"  # In each install. Every Blender that uses the install holds it open.
@@ -88,17 +88,6 @@ class Store:
         with suppress(OSError), (self.folder / "lock").open("ab") as file:  # It may be read-only.
             if locks.try_lock(file):
                 self.sweep()
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which then takes the name. The engine's own writer needs SciPy."""
-    partial = path.with_name(f".{os.getpid()}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def delete(folder: Path) -> None:
