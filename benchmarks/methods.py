@@ -63,26 +63,12 @@ def plain_recovery(engine: Engine, shape: Shape, budget: int, seed: int) -> Tria
 
 
 def decimate(engine: Engine, shape: Shape, budget: int, seed: int) -> Triangles:
-    """Blender's Decimate modifier, on a welded mesh, with the largest ratio within the budget."""
-    import bpy
+    """Blender's Decimate modifier."""
+    from speed import blender_peers  # type: ignore[import-not-found]
 
     if shape.faces is None:
         raise SystemExit("Decimate needs meshes: add --inputs truth.")
-    data = bpy.data.meshes.new("Dense")
-    data.from_pydata(shape.points.tolist(), [], shape.faces.tolist())
-    source = bpy.data.objects.new("Dense", data)
-    bpy.context.collection.objects.link(source)
-    modifier = source.modifiers.new("Decimate", "DECIMATE")
-    modifier.ratio = min(1, 1.01 * budget / len(shape.points))
-    while (
-        len((result := source.evaluated_get(bpy.context.evaluated_depsgraph_get()).data).vertices)
-        > budget
-    ):
-        modifier.ratio *= 0.998
-    vertices = np.array([vertex.co for vertex in result.vertices])
-    faces = np.array([triangle.vertices for triangle in result.loop_triangles])
-    bpy.data.objects.remove(source)
-    return vertices, faces
+    return blender_peers.decimate(shape, budget)
 
 
 METHODS: dict[str, Method] = {
