@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from .generate.card import BUNDLED
 from .generate.device import choose_precision
+from .generate.image.folder import BUNDLED_IMAGE
 from .generate.image.model import ImageModel
 from .hub import local_folder
 from .picture import Picture
@@ -23,14 +23,14 @@ class Lifter:
     """Loads its networks for the first picture, and never from the internet."""
 
     device: torch.device
-    head_folder: Folder = None
+    model_folder: Folder = None
     dino_folder: Folder = None
 
     @cached_property
     def model(self) -> ImageModel:
-        head = Path(self.head_folder or BUNDLED / "image").expanduser()
+        folder = Path(self.model_folder or BUNDLED_IMAGE).expanduser()
         dino = Path(self.dino_folder or local_folder("dinov2")).expanduser()
-        return ImageModel.load(head, dino, self.device, choose_precision(self.device))
+        return ImageModel.load(folder, dino, self.device, choose_precision(self.device))
 
     def lift(self, picture: Picture, rng: np.random.Generator) -> Shape:
         points, normals, colours = self.model.lift(picture, rng)

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,18 +11,34 @@ import torch
 from scipy.spatial import KDTree
 
 from meshflow_addon.engine import MeshFlowError
-from meshflow_addon.engine.generate.card import BUNDLED
-from meshflow_addon.engine.generate.image.config import HeadConfig
-from meshflow_addon.engine.generate.image.folder import load_head
+from meshflow_addon.engine.generate.image.config import HeadConfig, SculptorConfig
+from meshflow_addon.engine.generate.image.folder import (
+    BUNDLED_IMAGE,
+    load_head,
+    load_sculptor,
+    save_networks,
+)
 from meshflow_addon.engine.generate.image.framing import Canvas
-from meshflow_addon.engine.generate.image.layout import FILL, LAYERS, PADDING, RAYS, SIZE
+from meshflow_addon.engine.generate.image.layout import (
+    FILL,
+    LAYER_DEPTH,
+    LAYERS,
+    NEAREST,
+    PADDING,
+    RAYS,
+    SIZE,
+    SLICES,
+)
 from meshflow_addon.engine.generate.image.level_set import sample_level_set
 from meshflow_addon.engine.generate.image.model import ImageModel
+from meshflow_addon.engine.generate.image.sculptor import Guess
 from meshflow_addon.engine.generate.image.solid import solid_field
+from meshflow_addon.engine.generate.image.volume import inside_of
 from meshflow_addon.engine.generate.vision import load_dino
 from meshflow_addon.engine.geometry import dot, length, unit
 from meshflow_addon.engine.picture import Picture
-from meshflow_addon.engine.training.image.task import new_head, save_head
+from meshflow_addon.engine.training.image.head_task import new_head
+from meshflow_addon.engine.training.image.sculptor_task import new_sculptor
 
 CPU = torch.device("cpu")
 DINO = Path(__file__).parent / "data" / "dino" / "v2"
@@ -29,11 +46,14 @@ DINO = Path(__file__).parent / "data" / "dino" / "v2"
 
 @pytest.fixture
 def folder(tmp_path):
-    """A head that sees no object, and puts a slab behind any silhouette."""
+    """Sees no object, and puts a slab behind any silhouette: 0.2 deep, or 0.375 by the head."""
     torch.manual_seed(0)
     head = new_head(HeadConfig(load_dino(DINO, CPU, torch.float32).width, 32, 2, 8))
     head.layers.bias.data = 8 - (torch.arange(LAYERS) - 34.0).abs()
-    save_head(head, tmp_path)
+    sculptor = new_sculptor(SculptorConfig(head.config.dino_width, 48, 2, 8))
+    slab = 4.3 - (torch.arange(LAYERS) - 25.1).abs()
+    sculptor.answers.bias.data = torch.cat([torch.eye(8)[1] / 2, torch.full([SLICES], 8), 4 * slab])
+    save_networks(tmp_path, head, sculptor)
     return tmp_path
 
 
@@ -95,8 +115,43 @@ def test_windows_frame_as_training_does():
     canvas = Canvas(cut_out(300, 500))
     cover = canvas.cut(canvas.first_window())[1]
     assert (cover > 0.5).any(0).sum() == pytest.approx(FILL * SIZE, abs=2)
-    canvas = Canvas(cut_out(300, 500) | np.uint8([0, 0, 0, 255]))
-    assert (canvas.on_backdrop(*canvas.cut(canvas.first_window()))[:40] == PADDING).all()
+
+
+def test_a_picture_that_is_not_square_is_padded_as_in_training(model):
+    seen = []
+    model.head.register_forward_pre_hook(lambda head, inputs: seen.append(inputs[0]))
+    with pytest.raises(MeshFlowError):
+        model.lift(Picture(cut_out(300, 500) | np.uint8([0, 0, 0, 255])), np.random.default_rng(0))
+    assert (seen[0][:, :, :40] == PADDING).all()
+
+
+def test_a_folder_with_a_head_alone_uses_its_volume(folder):
+    def depth():
+        model = ImageModel.load(folder, DINO, CPU, torch.float32)
+        points = model.lift(Picture(cut_out(64, 64)), np.random.default_rng(0)).points
+        return np.ptp(points[:, 1]) / np.ptp(points[:, 0])
+
+    assert depth() == pytest.approx(0.2, abs=0.03)
+    shutil.rmtree(folder / "sculptor")
+    assert depth() == pytest.approx(16 * LAYER_DEPTH, abs=0.03)
+
+
+def test_dinov3_is_refused(folder):
+    model = ImageModel.load(folder, DINO.with_name("v3"), CPU, torch.float32)
+    with pytest.raises(MeshFlowError, match="need DINOv2"):
+        model.lift(Picture(cut_out(64, 64)), np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_ray_is_inside_between_its_ends_but_for_its_gap(seed):
+    front, thickness = np.random.default_rng(seed).uniform([-0.4, 0.4], [0, 0.8])
+    ends = torch.tensor([[front, front + thickness]], dtype=torch.float32)
+    slices = torch.full((1, SLICES), 9.0)
+    slices[:, SLICES // 4 : SLICES // 2] = -9
+    along = (NEAREST + LAYER_DEPTH * (torch.arange(LAYERS) + 0.5) - front) / thickness
+    expected = ((along > 0) & (along < 0.25)) | ((along > 0.5) & (along < 1))
+    inside = inside_of(Guess(ends, ends, slices, 18 * expected[None] - 9.0))[0]
+    assert torch.equal(inside > 0.5, expected)
 
 
 def test_a_thin_part_of_uncertain_depth_is_kept():
@@ -152,6 +207,7 @@ assert not {"torch._dynamo", "triton"} & sys.modules.keys()
     subprocess.run([sys.executable, "-c", script, folder, DINO], check=True)
 
 
-def test_the_bundled_head_is_whole_and_made_for_dinov2_small():
-    head = load_head(BUNDLED / "image", SimpleNamespace(width=384))
-    assert all(parameter.isfinite().all() for parameter in head.parameters())
+def test_the_bundled_model_is_whole_and_made_for_dinov2_small():
+    for load in (load_head, load_sculptor):
+        network = load(BUNDLED_IMAGE, SimpleNamespace(width=384))
+        assert all(parameter.isfinite().all() for parameter in network.parameters())

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from ...errors import MeshFlowError
 from ...geometry import Floats, Mask
-from .layout import FILL, PADDING, SIZE
+from .layout import FILL, SIZE
 
 LONGEST_SIDE = 2048  # Larger pictures are reduced first.
 FEWEST_CLEAR = 0.02  # With a smaller share of clear pixels, alpha only rounds the corners.
@@ -66,13 +66,6 @@ class Canvas:
         square = self.image.crop((left, top, left + side, top + side))
         pixels = np.asarray(square.resize((SIZE, SIZE), Image.Resampling.BICUBIC), np.float32)
         return pixels[..., :3] / 255, np.minimum(pixels[..., 3] / float(self.opaque), 1)
-
-    def on_backdrop(self, colours: Floats, cover: Floats) -> Floats:
-        """A cut-out is laid on white, or on near black if it is pale."""
-        cover, backdrop = cover[..., None], PADDING
-        if self.is_cut_out:
-            backdrop = 0.1 if (colours * cover).sum() > 3 * 0.7 * cover.sum() else 1.0
-        return backdrop + (colours - backdrop) * cover
 
     def place(self, window: Window, spots: Floats) -> Floats:
         """From a square's rows, columns and depths, in its pixels, to the picture's frame."""

@@ -12,12 +12,16 @@ from ...geometry import Floats
 from ...picture import Picture
 from ..vision import Dino, load_dino
 from .colours import paint
-from .folder import load_head
+from .cutouts import on_plain
+from .folder import has_sculptor, load_head, load_sculptor
 from .framing import Canvas, Window, box_of, without_specks
-from .layout import LAYER_DEPTH, NEAREST
+from .head import Head
+from .layers import dino_tokens
+from .layout import LAYER_DEPTH, NEAREST, PADDING
 from .level_set import sample_level_set
-from .network import Head, dino_tokens
+from .sculptor import Sculptor
 from .solid import solid_field
+from .volume import sculpt
 
 POINTS = 20_000
 MOST_LOOKS = 3
@@ -40,48 +44,77 @@ class Lifted(NamedTuple):
     colours: Floats  # sRGB, from 0 to 1
 
 
+class View(NamedTuple):
+    """A square that frames the object."""
+
+    window: Window
+    colours: Floats
+    cover: Floats  # How much of each pixel the picture covers
+    mask: Floats  # And how much the object does
+
+
 class ImageModel:
-    def __init__(self, head: Head, dino: Dino) -> None:
-        self.head, self.dino = head, dino
+    def __init__(self, head: Head, sculptor: Sculptor | None, dino: Dino) -> None:
+        self.head, self.sculptor, self.dino = head, sculptor, dino
 
     @classmethod
     def load(
-        cls, head_folder: Path, dino_folder: Path, device: torch.device, precision: torch.dtype
+        cls, folder: Path, dino_folder: Path, device: torch.device, precision: torch.dtype
     ) -> Self:
-        """`precision` is DINO's. The head stays in fp32, as rounding would roughen the surface."""
+        """`precision` is DINO's. The others stay in fp32, as rounding would roughen the surface."""
         dino = load_dino(dino_folder, device, precision)
-        return cls(load_head(head_folder, dino).to(device), dino)
+        head = load_head(folder, dino).to(device)
+        sculptor = load_sculptor(folder, dino).to(device) if has_sculptor(folder) else None
+        return cls(head, sculptor, dino)
 
     @torch.inference_mode()
     def lift(self, picture: Picture, rng: np.random.Generator) -> Lifted:
         canvas = Canvas(picture.pixels)
+        view = self._cut_out(canvas) if canvas.is_cut_out else self._find(canvas)
+        inside = self._volume(view, canvas).cpu().numpy()
+        spots, normals, colours = surface_of(view.colours, view.mask, inside, rng)
+        return Lifted(canvas.place(view.window, spots), normals[:, [1, 2, 0]] * [1, 1, -1], colours)
+
+    def _cut_out(self, canvas: Canvas) -> View:
+        colours, cover = canvas.cut(window := canvas.first_window())
+        return _checked(View(window, colours, cover, without_specks(cover, CUT_OUT_SPECK)))
+
+    def _find(self, canvas: Canvas) -> View:
+        """Looks again, more closely, until the object is framed as in training."""
         wanted = canvas.first_window()
         for _ in range(MOST_LOOKS):
-            window = wanted
-            colours, mask, features = self._look(canvas, window)
-            wanted = window.around(mask > 0.5)
-            if canvas.is_cut_out or wanted.is_like(window):
+            colours, cover = canvas.cut(window := wanted)
+            chances = self._look(colours, cover, canvas)[0][0].sigmoid().cpu().numpy()
+            view = _checked(View(window, colours, cover, without_specks(chances * cover, SPECK)))
+            wanted = window.around(is_object := view.mask > 0.5)
+            if wanted.is_like(window):
                 break
-        is_whole = (mask > 0.5).mean() * window.side**2 > FULLEST * canvas.size.prod()
-        if not canvas.is_cut_out and (is_whole or mask[mask > 0.5].mean() < LEAST_CONFIDENCE):
+        is_whole = is_object.mean() * window.side**2 > FULLEST * canvas.size.prod()
+        if is_whole or view.mask[is_object].mean() < LEAST_CONFIDENCE:
             raise MeshFlowError(NO_OBJECT)
-        inside = self.head.along_rays(features)[0].sigmoid().cpu().numpy()
-        spots, normals, colours = surface_of(colours, mask, inside, rng)
-        return Lifted(canvas.place(window, spots), normals[:, [1, 2, 0]] * [1, 1, -1], colours)
+        return view
 
-    def _look(self, canvas: Canvas, window: Window) -> tuple[Floats, Floats, Tensor]:
-        """A window's colours, its object's mask, and its rays' features."""
-        colours, cover = canvas.cut(window)
-        shown = torch.from_numpy(canvas.on_backdrop(colours, cover))
-        pictures = shown.permute(2, 0, 1)[None].to(self.head.places)
+    def _look(self, colours: Floats, cover: Floats, canvas: Canvas) -> tuple[Tensor, Tensor]:
+        maps = self._maps(colours, cover)
+        pictures = on_plain(*maps) if canvas.is_cut_out else PADDING + (maps[0] - PADDING) * maps[1]
         logits, features = self.head(pictures, dino_tokens(self.dino, pictures))
-        if canvas.is_cut_out:
-            mask = without_specks(cover, CUT_OUT_SPECK)
-        else:
-            mask = without_specks(logits[0].sigmoid().cpu().numpy() * cover, SPECK)
-        if (mask > 0.5).sum() < FEWEST_PIXELS:
-            raise MeshFlowError(NO_OBJECT)
-        return colours, mask, features[0]
+        return logits, features
+
+    def _volume(self, view: View, canvas: Canvas) -> Tensor:
+        if self.sculptor is None:
+            return self.head.volume(self._look(view.colours, view.cover, canvas)[1][0])
+        return sculpt(self.sculptor, self.dino, *self._maps(view.colours, view.mask))
+
+    def _maps(self, colours: Floats, cover: Floats) -> list[Tensor]:
+        """As batches of one, on the device."""
+        layers = torch.from_numpy(np.dstack([colours, cover])).to(self.head.places)
+        return list(layers.permute(2, 0, 1)[None].split([3, 1], 1))
+
+
+def _checked(view: View) -> View:
+    if (view.mask > 0.5).sum() < FEWEST_PIXELS:
+        raise MeshFlowError(NO_OBJECT)
+    return view
 
 
 def surface_of(

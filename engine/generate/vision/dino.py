@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ...errors import MeshFlowError
 from ..attention import Rotary, attend
 from .config import DinoConfig
 
@@ -37,8 +38,13 @@ class Dino(nn.Module):
         """
         return self.stages(images, [-1])[0]
 
-    def stages(self, images: Tensor, layers: Sequence[int]) -> list[Tensor]:
-        """The tokens after each of the given blocks, which are indexed as a list is."""
+    def stages(
+        self, images: Tensor, layers: Sequence[int], chosen: Tensor | None = None
+    ) -> list[Tensor]:
+        """The tokens after each of the given blocks, which are indexed as a list is.
+
+        With (b, n) numbers of patches `chosen`, no others are seen.
+        """
         wanted = [range(len(self.blocks))[layer] for layer in layers]
         patches = self._embed_patches(images)
         rows, columns = patches.shape[1:3]
@@ -46,9 +52,14 @@ class Dino(nn.Module):
         if self.config.table_side:
             table = F.interpolate(self.position_table, (rows, columns), mode="bicubic")
             patches = patches + table.permute(0, 2, 3, 1)
+        elif chosen is not None:
+            raise MeshFlowError("Pictures need DINOv2, but this folder holds DINOv3.")
         else:
             rotary = Rotary(self._angles(rows, columns).to(patches.device))
-        tokens = torch.cat([self.prefix.expand(len(images), -1, -1), patches.flatten(1, 2)], 1)
+        patches = patches.flatten(1, 2)
+        if chosen is not None:
+            patches = patches.take_along_dim(chosen[..., None], 1)
+        tokens = torch.cat([self.prefix.expand(len(images), -1, -1), patches], 1)
         kept = {}
         for index in range(max(wanted, default=-1) + 1):
             tokens = self.blocks[index](tokens, rotary)

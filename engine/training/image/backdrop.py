@@ -23,15 +23,18 @@ def composed(colour: Tensor, cover: Tensor, ground: Tensor, dice: Dice) -> Tenso
     return (backdrop * ground.where(has_ground, 1)).lerp(colour, cover).clamp(0, 1)
 
 
-def photographed(pictures: Tensor, cover: Tensor, dice: Dice) -> Tensor:
-    """Adds blur, sharpening, noise and greyness, and the padding beyond a picture's edges."""
+def photographed(pictures: Tensor, dice: Dice) -> Tensor:
+    """Adds blur, sharpening, noise and greyness."""
     coarse = F.interpolate(F.avg_pool2d(pictures, 4), SIZE, mode="bilinear")
     pictures = pictures.lerp(blurred(pictures, 3), dice.uniform(-0.4, 1, 1, 1, 1))
     pictures = pictures.lerp(coarse, dice.sometimes(0.08, dice.uniform(0.3, 1, 1, 1, 1)))
     pictures = pictures.lerp(pictures.mean(1, keepdim=True), dice.chance(0.06, 1, 1, 1).float())
     grain = dice.sometimes(0.5, dice.ratio(0.002, 0.03, 1, 1, 1))
-    pictures = pictures.addcmul(grain, dice.normal(1, 1, SIZE, SIZE)).clamp(0, 1)
+    return pictures.addcmul(grain, dice.normal(1, 1, SIZE, SIZE)).clamp(0, 1).nan_to_num()
 
+
+def padded(pictures: Tensor, cover: Tensor, dice: Dice) -> Tensor:
+    """Adds the grey that lies beyond the edges of a picture that is not square."""
     steps = pixel_places(SIZE, dice.device)[0][0]
     kept = []
     for is_used in (cover.amax(3)[:, 0] > 0, cover.amax(2)[:, 0] > 0):

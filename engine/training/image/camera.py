@@ -14,8 +14,6 @@ from ..raster import Fragments, rasterise
 from .dice import Dice
 from .shelf import Faces
 
-LOOSE = 0.2  # The share that is framed like a whole photograph, in which the object must be found
-
 
 class Camera(NamedTuple):
     rotation: Tensor  # (b, 3, 3), from the world to the view
@@ -24,7 +22,8 @@ class Camera(NamedTuple):
     shift: Tensor  # (b, 3)
 
     @classmethod
-    def aim(cls, faces: Faces, dice: Dice) -> Self:
+    def aim(cls, faces: Faces, dice: Dice, loose: float = 0) -> Self:
+        """A share `loose` is framed like a whole photograph, in which the object must be found."""
         is_tumbled = dice.chance(0.1)
         around = dice.uniform(0, 2 * math.pi)
         squarely = (around / (math.pi / 2)).round() * (math.pi / 2)
@@ -39,7 +38,7 @@ class Camera(NamedTuple):
         unframed = cls(rotation, nearness, torch.ones_like(roll), torch.zeros_like(rotation[:, 0]))
         low, high = bounds(unframed.project(faces.corners, faces.picture), faces.picture, len(roll))
         span = (high - low)[:, ::2].amax(1).clamp(min=1e-3)
-        is_loose = dice.chance(LOOSE)
+        is_loose = dice.chance(loose)
         fill = dice.uniform(0.2, 1).where(is_loose, FILL + dice.normal(0.025))
         offset = dice.normal(0.45, 3).clamp(-1, 1) * (1 - fill).where(is_loose, 0.03)[:, None]
         scale = 2 * fill / span

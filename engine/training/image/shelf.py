@@ -50,7 +50,7 @@ class Shelf:
         shift = self.ends[mesh] - self.counts[mesh].cumsum(0)
         face = torch.arange(len(picture), device=dice.device) + shift[picture]
 
-        stretch = dice.sometimes(0.6, dice.normal(0.17, 1, 3)).exp()
+        stretch = dice.sometimes(0.5, dice.normal(0.15, 1, 3)).exp()
         stretch[..., 1] = stretch[..., 1].where(dice.chance(0.4, 1), stretch[..., 0])  # Stays round
         is_mirrored = dice.chance(0.5, 1)
         stretch[..., 0] *= 1 - 2 * is_mirrored.float()

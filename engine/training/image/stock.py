@@ -7,8 +7,8 @@ from ...triangles import Triangles
 from ..procedural import draw_subject
 from .shelf import Shelf
 
-PROCEDURAL_SHARE, PROCEDURAL_VERTICES = 0.25, 900
-SHAPES_PER_SECOND, MOST_SHAPES = 3.5, 10_000  # Of the run, so that drawing them stays a small part
+PROCEDURAL_SHARE, PROCEDURAL_VERTICES = 0.12, 900
+SHAPES_PER_SECOND, MOST_SHAPES = 0.3, 10_000  # Of the run, so that drawing them stays a small part
 
 
 def stocked_shelf(

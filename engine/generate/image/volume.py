@@ -1,0 +1,36 @@
+"""Asks the sculptor about every ray through a cut-out, and makes one volume of its answers."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..vision import Dino
+from .cutouts import Cutouts, on_plain
+from .layout import LAYER_DEPTH, LAYERS, NEAREST, RAYS, SLICES
+from .sculptor import Guess, Sculptor
+
+BLEND = 0.0
+
+
+def sculpt(sculptor: Sculptor, dino: Dino, colours: Tensor, cover: Tensor) -> Tensor:
+    """(RAYS, RAYS, LAYERS) chances of being inside, from (1, 3 or 1, SIZE, SIZE) maps."""
+    row, column = (F.max_pool2d(cover, 2)[0, 0] > 0).nonzero().T
+    # The object's mirror image gives a second opinion.
+    pictures, covers = (torch.cat([m, m.flip(3)]) for m in (on_plain(colours, cover), cover))
+    rays = row * RAYS + torch.stack([column, RAYS - 1 - column])
+    guesses = sculptor(Cutouts.read(dino, pictures, covers), rays)
+    volume = colours.new_zeros(RAYS, RAYS, LAYERS)
+    volume[row, column] = inside_of(Guess(*(values.mean(0) for values in guesses)))
+    return volume
+
+
+def inside_of(guess: Guess) -> Tensor:
+    """(r, LAYERS), for one picture's rays."""
+    front, back = ((guess.ends - NEAREST) / LAYER_DEPTH).split(1, -1)
+    middle = ((front + back) / 2).clamp(1, LAYERS - 1)
+    half = ((back - front) / 2).clamp(min=0.5)
+    beyond = torch.arange(LAYERS, device=middle.device) + 0.5 - middle
+    between = (half + 0.5 - beyond.abs()).clamp(0, 1)
+    place = ((beyond / half + 1) * (SLICES / 2)).long().clamp(0, SLICES - 1)
+    inside = between * guess.slices.sigmoid().gather(1, place)
+    return inside.lerp(guess.layers.sigmoid(), BLEND)
