@@ -30,6 +30,7 @@ from meshflow_addon.engine.generate.image.layout import (
     SLICES,
 )
 from meshflow_addon.engine.generate.image.level_set import sample_level_set
+from meshflow_addon.engine.generate.image.masks import firm
 from meshflow_addon.engine.generate.image.model import ImageModel
 from meshflow_addon.engine.generate.image.sculptor import Guess
 from meshflow_addon.engine.generate.image.solid import solid_field
@@ -97,6 +98,18 @@ def test_an_object_on_a_backdrop_is_found_and_framed(model):
     assert points[:, ::2].max(0) == pytest.approx([-0.34, -0.1], abs=0.002)
 
 
+def test_a_plain_backdrop_gives_back_what_the_head_missed_but_no_shadow(model):
+    def mask_of_the_dark(head, inputs, outputs):
+        return 200 * (0.25 - inputs[0].amax(1)), outputs[1]
+
+    model.head.register_forward_hook(mask_of_the_dark)
+    pixels = np.full((400, 400, 4), 255, np.uint8)
+    for left, colour in ((100, 0), (160, (80, 220, 60)), (240, 130)):
+        pixels[100:300, left : left + 80, :3] = colour
+    points = model.lift(Picture(pixels), np.random.default_rng(0)).points
+    assert (points[:, 0].min(), points[:, 0].max()) == pytest.approx((-0.25, 0.1), abs=0.005)
+
+
 @pytest.mark.parametrize(
     ("pixels", "complaint"),
     [
@@ -109,6 +122,13 @@ def test_an_object_on_a_backdrop_is_found_and_framed(model):
 def test_a_picture_of_nothing_is_refused(model, pixels, complaint):
     with pytest.raises(MeshFlowError, match=complaint):
         model.lift(Picture(pixels.astype(np.uint8)), np.random.default_rng(0))
+
+
+def test_a_doubtful_gap_is_filled_and_a_sure_one_is_kept():
+    chances = np.zeros((40, 40), np.float32)
+    chances[5:35, 5:35], chances[10:15, 10:30], chances[20:25, 10:30] = 0.7, 0.3, 0.01
+    expected = (chances > 0.1).astype(float)
+    assert np.array_equal(firm(chances), expected)
 
 
 def test_windows_frame_as_training_does():

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import ndimage
 
 from ...errors import MeshFlowError
 from ...geometry import Floats, Mask
+from .keying import plain_backdrop
 from .layout import FILL, SIZE
+from .masks import box_of
 
 LONGEST_SIDE = 2048  # Larger pictures are reduced first.
 FEWEST_CLEAR = 0.02  # With a smaller share of clear pixels, alpha only rounds the corners.
@@ -42,6 +43,7 @@ class Canvas:
         self.size = np.array(pixels.shape[1::-1]) / factor
         self.image = Image.fromarray(pixels).reduce(factor)
         small = np.asarray(self.image)
+        self.backdrop = plain_backdrop(small)
         self.opaque = small[..., 3].max()
         self.silhouette = small[..., 3] > self.opaque // 2
         self.is_cut_out = bool(self.silhouette.mean() < 1 - FEWEST_CLEAR)
@@ -72,16 +74,3 @@ class Canvas:
         row, column, depth = ((spots + np.array([0.5, 0.5, 0])) * (window.side / SIZE)).T
         x, z = window.left + column - self.size[0] / 2, self.size[1] / 2 - window.top - row
         return np.column_stack([x, depth, z]) / self.size.max()
-
-
-def box_of(mask: Mask) -> tuple[Floats, Floats]:
-    """The first row and column that a mask uses, and those after the last."""
-    used = [np.flatnonzero(mask.any(axis)) for axis in (1, 0)]
-    return np.array([line[0] for line in used], float), np.array([line[-1] + 1.0 for line in used])
-
-
-def without_specks(mask: Floats, smallest: float) -> Floats:
-    """Clears the pieces of a soft mask that are under `smallest` of the largest."""
-    pieces = ndimage.label(mask > 0.25, np.ones((3, 3)))[0]
-    areas = np.bincount(pieces.ravel(), (mask > 0.5).ravel())
-    return np.where((pieces > 0) & (areas < smallest * areas.max())[pieces], 0, mask)

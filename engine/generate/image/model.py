@@ -14,11 +14,13 @@ from ..vision import Dino, load_dino
 from .colours import paint
 from .cutouts import on_plain
 from .folder import has_sculptor, load_head, load_sculptor
-from .framing import Canvas, Window, box_of, without_specks
+from .framing import Canvas, Window
 from .head import Head
+from .keying import keyed
 from .layers import dino_tokens
 from .layout import LAYER_DEPTH, NEAREST, PADDING
 from .level_set import sample_level_set
+from .masks import box_of, firm, without_specks
 from .sculptor import Sculptor
 from .solid import solid_field
 from .volume import sculpt
@@ -26,7 +28,7 @@ from .volume import sculpt
 POINTS = 20_000
 MOST_LOOKS = 3
 SPECK, CUT_OUT_SPECK = 0.04, 0.002  # Of the largest piece
-FEWEST_PIXELS, LEAST_CONFIDENCE, FULLEST = 12, 0.75, 0.98
+FEWEST_PIXELS, LEAST_CONFIDENCE, FULLEST = 12, 0.8, 0.98
 NO_OBJECT = (
     "The picture shows no clear object. Use one of a single object, on a plain or transparent "
     "background."
@@ -85,12 +87,14 @@ class ImageModel:
         for _ in range(MOST_LOOKS):
             colours, cover = canvas.cut(window := wanted)
             chances = self._look(colours, cover, canvas)[0][0].sigmoid().cpu().numpy()
-            view = _checked(View(window, colours, cover, without_specks(chances * cover, SPECK)))
+            mask = np.maximum(chances, keyed(colours, canvas.backdrop)) * cover
+            view = _checked(View(window, colours, cover, without_specks(firm(mask), SPECK)))
             wanted = window.around(is_object := view.mask > 0.5)
             if wanted.is_like(window):
                 break
         is_whole = is_object.mean() * window.side**2 > FULLEST * canvas.size.prod()
-        if is_whole or view.mask[is_object].mean() < LEAST_CONFIDENCE:
+        found = chances[is_object & (chances > 0.5)]
+        if is_whole or found.sum() <= LEAST_CONFIDENCE * len(found):
             raise MeshFlowError(NO_OBJECT)
         return view
 
