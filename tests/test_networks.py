@@ -7,11 +7,16 @@ from scipy.spatial.distance import cdist
 from meshflow_addon.engine import Engine, Shape
 from meshflow_addon.engine.generate.anchored.model import AnchoredModel
 from meshflow_addon.engine.generate.anchored.network import AnchoredNetwork
-from meshflow_addon.engine.generate.anchored.slots import farthest_points, place_slots
+from meshflow_addon.engine.generate.anchored.slots import (
+    Slots,
+    farthest_points,
+    place_slots,
+    view_from,
+)
 from meshflow_addon.engine.generate.attention import Rotary, attend
 from meshflow_addon.engine.generate.flow import integrate
 from meshflow_addon.engine.generate.folder import BUNDLED, load_model
-from meshflow_addon.engine.generate.windows import KEYS, Windows
+from meshflow_addon.engine.generate.windows import FEWEST_TOKENS, Windows
 from meshflow_addon.engine.prepare.cloud import prepare_cloud
 
 from shapes import assert_solid_like, lump, sample
@@ -35,13 +40,24 @@ def test_rotary_products_depend_only_on_the_difference_of_angles():
     assert product != pytest.approx(float(q @ k), abs=1e-2)
 
 
-def test_bf16_attention_agrees_with_the_fused_kernel():
-    q, k, v = randn(3, 2, 1100, 2, 16).transpose(2, 3)
-    result = attend(q.bfloat16(), k.bfloat16(), v.bfloat16())
-    assert torch.allclose(result.float(), attend(q, k, v), atol=0.02)
+@pytest.mark.parametrize(("queries", "keys"), [(1100, 1100), (1100, 2100), (40, 7)])
+@pytest.mark.parametrize("offset", [None, 0, 200, -200])  # The last two overflow and vanish.
+def test_bf16_attention_agrees_with_the_fused_kernel(queries, keys, offset):
+    q, (k, v) = randn(2, queries, 2, 16).transpose(1, 2), randn(2, 2, keys, 2, 16).transpose(2, 3)
+    bias = None if offset is None else offset + torch.arange(keys) % 3.0
+    result = attend(q.bfloat16(), k.bfloat16(), v.bfloat16(), bias).float()
+    exact = attend(q, k, v, bias)
+    assert (result - exact).norm() / exact.norm() < (0.5 if offset else 0.02)
 
 
-@pytest.mark.parametrize("count", [KEYS + 1, 3000])
+def test_a_window_weighs_the_tokens_that_it_skips():
+    places = 20 * torch.rand(1, 3000, 3, generator=torch.Generator().manual_seed(0))
+    windows, level = Windows(places), torch.zeros(1, 3000, 1, 3)
+    means = windows.attend(level, level, places[:, :, None])[0, windows.queries[0, :, 0], 0]
+    assert torch.allclose(means, places[0, windows.nearby[0]].mean(1), atol=0.8)
+
+
+@pytest.mark.parametrize("count", [FEWEST_TOKENS + 1, 3000])
 def test_windows_agree_with_full_attention_where_that_is_local(count):
     places = 20 * torch.rand(2, count, 3, generator=torch.Generator().manual_seed(0))
     places[..., 2] = 0
@@ -50,7 +66,7 @@ def test_windows_agree_with_full_attention_where_that_is_local(count):
     k = torch.cat([places, places.square().sum(-1, keepdim=True)], -1)[:, :, None]
     v = randn(2, count, 1, 4)
     full = attend(*(x.transpose(1, 2) for x in (q, k, v))).transpose(1, 2)
-    assert torch.allclose(Windows(places).attend(q, k, v), full, atol=1e-3)
+    assert (Windows(places).attend(q, k, v) - full).norm() < 0.05 * full.norm()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -92,10 +108,10 @@ def test_the_vae_reconstructs_a_mesh():
     vertices = (truth.vertices - cloud.origin) / cloud.spacing
     taken = linear_sum_assignment(cdist(vertices, cloud.points[slots.anchors], "sqeuclidean"))[1]
     order = np.append(taken, np.setdiff1d(np.arange(len(slots.anchors)), taken))
-    features = np.hstack([cloud.points, cloud.normals])
+    view = view_from(Slots(slots.anchors[order], slots.patches[order]), cloud)
     vertices, anchors, patches = (
         torch.tensor(array, dtype=torch.float32)[None]
-        for array in (vertices, cloud.points[slots.anchors[order]], features[slots.patches[order]])
+        for array in (vertices - view.centre, view.anchors, view.patches)
     )
 
     vae, count = model.network.vae, len(taken)

@@ -115,7 +115,8 @@ def test_examples_describe_their_clouds_after_any_turn(engine):
         assert budget == 0 or count <= budget <= slots * 640 // 1024
         assert set(batch.edges.flatten().tolist()) == set(range(count))
         vertices = (batch.anchors + batch.offsets)[0, :count].numpy()
-        assert np.median(KDTree(batch.patches[0, ..., :3].flatten(0, 1)).query(vertices)[0]) < 0.7
+        seen = batch.anchors[0, :, None] + batch.patches[0, ..., :3]
+        assert np.median(KDTree(seen.flatten(0, 1)).query(vertices)[0]) < 0.7
         assert np.allclose(length(batch.anchor_normals.numpy()), 1, atol=1e-4)
 
 

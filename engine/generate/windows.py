@@ -1,16 +1,25 @@
 """Attention between nearby tokens only, so that time grows linearly with their number."""
 
+import math
+
 import torch
 from torch import Tensor
 
 from .attention import attend
 
-QUERIES, KEYS = 256, 1280  # In each window
-FEWEST_TOKENS = 1600  # Up to here, attending to everything costs no more.
+QUERIES = 256  # The most in a window
+# A window reads every one of its nearest tokens, then every second and every eighth, each of which
+# counts for those that it skips. So it weighs about as many as a model sees in training.
+RINGS = (range(320), range(320, 512, 2), range(512, 1280, 8))
+FEWEST_TOKENS = RINGS[-1].stop  # Up to here, each token attends to all.
 
 
 class Windows:
-    """Groups (b, s, 3) positions into compact blocks, which each read the tokens around them."""
+    """Groups (b, s, 3) positions into compact blocks, which each read the tokens around them.
+
+    `queries`, `nearby` and `keys` are (b, blocks, n) tokens: a block's own, those round it from
+    the nearest, and those that it attends to. `places` finds each token among all the queries.
+    """
 
     def __init__(self, positions: Tensor) -> None:
         batch, count, _ = positions.shape
@@ -25,7 +34,10 @@ class Windows:
 
         landmarks = _rows(positions, order[..., :: order.shape[2] // 24])
         gaps = torch.cdist(landmarks.flatten(1, 2), positions).unflatten(1, (blocks, -1)).amin(2)
-        self.queries, self.keys = order, gaps.topk(KEYS, largest=False).indices
+        self.nearby = gaps.topk(FEWEST_TOKENS, largest=False).indices
+        rings = [self.nearby[..., ring.start : ring.stop : ring.step] for ring in RINGS]
+        self.queries, self.keys = order, torch.cat(rings, -1)
+        self.bias = torch.cat([gaps.new_full((len(ring),), math.log(ring.step)) for ring in RINGS])
         places = torch.arange(filled, device=positions.device).expand(batch, -1)
         self.places = order.new_zeros(batch, count).scatter_reduce(
             1, order.flatten(1), places, "amax"
@@ -34,7 +46,8 @@ class Windows:
     def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         """On (b, s, heads, d) tensors."""
         gathered = ((query, self.queries), (key, self.keys), (value, self.keys))
-        mixed = attend(*(_rows(x, rows).flatten(0, 1).transpose(1, 2) for x, rows in gathered))
+        q, k, v = (_rows(x, rows).flatten(0, 1).transpose(1, 2) for x, rows in gathered)
+        mixed = attend(q, k, v, self.bias)
         return _rows(mixed.transpose(1, 2).reshape(len(query), -1, *query.shape[2:]), self.places)
 
 

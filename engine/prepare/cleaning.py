@@ -31,8 +31,9 @@ def clean(
     points: Points, are_splats: bool, count: int, rng: np.random.Generator, warn: Warn
 ) -> Cleaned:
     """Gives about `count` points in all."""
-    judged, noise = count, measure_noise(points[:count])
-    if noise.thickness > THIN and min(count, len(points)) > USUAL_JUDGED:
+    sample = points.first(count)
+    judged, noise = count, measure_noise(sample)
+    if noise.thickness > THIN and len(sample) > USUAL_JUDGED:
         # With fewer points, the same number of neighbours sees through more noise.
         judged, noise = USUAL_JUDGED, measure_noise(points[:USUAL_JUDGED])
     can_judge = len(points) >= FEWEST_JUDGED
@@ -40,12 +41,12 @@ def clean(
     if can_judge and is_thick and points.normals is None:
         skin = _skin(points, are_splats, rng, warn)
         if len(skin) >= MIN_POINTS:
-            points, noise = skin, measure_noise(skin)
-    if not is_uneven(points.positions[:count]):
-        points = points[:count]
+            points, sample, noise = skin, skin.first(count), measure_noise(skin)
+    if not is_uneven(sample):
+        points = sample
 
     points, distance, near = without_strays(points, warn)
-    size, deviation = np.ptp(points.positions, axis=0).max(), noise.deviation
+    size, deviation = max(np.ptp(axis) for axis in points.positions.T), noise.deviation
     if can_judge and deviation > TOLERATED_NOISE * size * min(1, USUAL_JUDGED / count) ** 0.5:
         for _ in range(2):
             points = Points(smooth(points.positions, judged, noise.group_size), points.normals)

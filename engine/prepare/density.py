@@ -12,8 +12,8 @@ TOLERATED = 2.0  # The model copes with this many times too many points, or too 
 MOST_COPIES = 12.0  # Relative to the cloud as a whole
 
 
-def is_uneven(points: Floats) -> bool:
-    area = area_per_point(nearest(points, 25, of=points[:PROBES])[0])
+def is_uneven(points: Points) -> bool:
+    area = area_per_point(nearest(points.tree, 25, of=points.positions[:PROBES])[0])
     return bool(np.quantile(area, 0.95) > 2.5 * np.quantile(area, 0.4))
 
 

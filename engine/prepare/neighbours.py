@@ -5,24 +5,34 @@ from scipy.spatial import KDTree
 
 from ..geometry import Floats, Indices
 
-THREADED = 20_000  # A smaller search is over before threads have started.
+THREADED = 30_000  # A smaller search is over before threads have started.
 
 
 def point_tree(points: Floats) -> KDTree:
-    """Built for speed, since each tree is searched only once or twice."""
-    return KDTree(points, balanced_tree=False, compact_nodes=False)
+    """Quick to build, since each tree is searched only a few times."""
+    return KDTree(points, leafsize=24, balanced_tree=False)
 
 
-def nearest(points: Floats, count: int, of: Floats | None = None) -> tuple[Floats, Indices]:
-    """Distances and rows of the `count` nearest points, starting with a point itself."""
-    ranks = np.arange(1, min(count, len(points)) + 1)
-    of = points if of is None else of
-    return point_tree(points).query(of, ranks, workers=-1 if of.size * count > THREADED else 1)
+def nearest(
+    points: Floats | KDTree, count: int, of: Floats | None = None, within: float = np.inf
+) -> tuple[Floats, Indices]:
+    """Distances and rows of the `count` nearest points, starting with a point itself.
+
+    Any that are not `within` reach are infinitely far, in the row after the last.
+    """
+    tree = points if isinstance(points, KDTree) else point_tree(points)
+    if of is None:  # In the tree's own order, each search reads what the last left in the cache.
+        distance, near = nearest(tree, count, tree.data[tree.indices], within)
+        back = np.argsort(tree.indices)
+        return distance.take(back, axis=0), near.take(back, axis=0)
+    ranks = np.arange(1, min(count, tree.n) + 1)
+    work = of[..., 0].size * (count + 4)  # Finding the first costs as much as four more.
+    return tree.query(of, ranks, distance_upper_bound=within, workers=-1 if work > THREADED else 1)
 
 
 def principal_axes(groups: Floats) -> tuple[Floats, Floats]:
     """For (n, k, 3) points: rising standard deviations, and their directions as columns."""
-    centred = groups - groups.mean(axis=1, keepdims=True)
+    centred = groups - np.einsum("nck->nk", groups)[:, None] / groups.shape[1]
     variances, axes = np.linalg.eigh(centred.transpose(0, 2, 1) @ centred / groups.shape[1])
     return np.sqrt(variances.clip(min=0)), axes
 

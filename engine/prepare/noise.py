@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..geometry import Floats, dot
-from .neighbours import nearest, point_tree, principal_axes
+from .neighbours import nearest, principal_axes
 from .points import Points
 
 PROBES = 192
@@ -24,9 +24,9 @@ class Noise(NamedTuple):
 
 def measure_noise(points: Points) -> Noise:
     sizes = [size for size in GROUP_SIZES if size <= len(points) // 32] or [SMALLEST_GROUP]
-    tree, thickness = point_tree(points.positions), list[float]()
+    thickness = list[float]()
     for size in sizes:
-        near = tree.query(points.positions[:PROBES], size)[1]
+        near = nearest(points.tree, size, of=points.positions[:PROBES])[1]
         spread = principal_axes(points.positions[near])[0]
         # Creases and thin walls thicken many groups, so the thinner ones are believed.
         thickness.append(float(np.quantile(spread[:, 0] / (spread[:, 1] + 1e-30), 0.3)))

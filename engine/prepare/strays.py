@@ -16,12 +16,14 @@ FLAT = 0.2  # Thickness over width
 
 def without_strays(points: Points, warn: Warn) -> tuple[Points, Floats, Indices]:
     """Also gives the distances and rows of each one's neighbours, which it had to find."""
-    distance, near = nearest(points.positions, NEIGHBOURS)
+    distance, near = nearest(points.tree, NEIGHBOURS)
     strays = _find_strays(points.positions, distance[:, 6])
     if strays.mean() > MANY:
         warn(f"{strays.mean():.1%} of the points were strays, and were left out.")
-    near = np.where(strays[near], near[:, :1], near)
-    return points[~strays], distance[~strays], (np.cumsum(~strays) - 1)[near[~strays]]
+    if not strays.any():
+        return points, distance, near
+    near = np.where(strays.take(near), near[:, :1], near)[~strays]
+    return points[~strays], distance[~strays], (np.cumsum(~strays) - 1).take(near)
 
 
 def _find_strays(points: Floats, reach: Floats) -> Mask:

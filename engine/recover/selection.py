@@ -59,5 +59,6 @@ def _strongest_rivals(candidates: Candidates) -> Candidates:
 
 def _first_come(faces: Indices) -> Indices:
     """Drops each face whose corners, or one of whose directed edges, an earlier face has taken."""
-    claims = [((a, b), (b, c), (c, a), frozenset((a, b, c))) for a, b, c in faces.tolist()]
+    corners = ~(np.sort(faces) @ (1 << np.array([0, 20, 40], np.int64)))  # Negative, unlike edges
+    claims = np.column_stack([edge_keys(*half_edges(faces)).reshape(-1, 3), corners]).tolist()
     return faces[first_disjoint(claims, claims)]

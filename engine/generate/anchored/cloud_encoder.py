@@ -24,12 +24,12 @@ class CloudEncoder(nn.Module):
         self.transformer = Transformer(config, config.cloud_depth, condition_width=1)
 
     def forward(self, patches: Tensor, anchors: Tensor) -> Tensor:
-        """(b, s, neighbours, 6) points and normals, zero if unknown, to a (b, s, w) context."""
+        """(b, s, neighbours, 6) offsets and normals, zero if unknown, to a (b, s, w) context."""
         has_normals = (patches[:, :, 0, 3:] != 0).flatten(1).any(1, keepdim=True).float()
         return self.transformer(self.tokens(patches, anchors), has_normals, anchors, anchors)
 
     def tokens(self, patches: Tensor, anchors: Tensor) -> Tensor:
-        offset, normal = patches[..., :3] - anchors[:, :, None], patches[..., 3:]
+        offset, normal = patches.chunk(2, -1)
         height = 3 * (offset * normal).sum(-1, keepdim=True)
         products = [2 * x * x.roll(1, -1) for x in (normal, offset)]
         features = torch.cat(
@@ -44,4 +44,4 @@ def _pool(features: Tensor) -> Tensor:
     features = F.gelu(features)
     # amax is faster, but its gradient is NaN when compiled in bf16.
     peak = features.max(2).values if features.requires_grad else features.amax(2)
-    return torch.cat([peak, 2 * features.mean(2)], -1)
+    return torch.cat([peak, features.sum(2) * (2 / features.shape[2])], -1)

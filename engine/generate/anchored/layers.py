@@ -13,13 +13,24 @@ from .config import AnchoredConfig
 KEY_GAIN = 1.5
 
 
+class Linear(nn.Linear):
+    """Works in its weights' precision, whatever its input's."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.to(self.weight.dtype))
+
+
 def mlp(*sizes: int) -> nn.Sequential:
-    layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.GELU())]
+    layers = [layer for pair in pairwise(sizes) for layer in (Linear(*pair), nn.GELU())]
     return nn.Sequential(*layers[:-1])
 
 
 def rms_norm(x: Tensor) -> Tensor:
-    return F.rms_norm(x.float(), x.shape[-1:], eps=1e-6)
+    if x.device.type != "cpu":
+        return F.rms_norm(x.float(), x.shape[-1:], eps=1e-6)
+    # On a CPU that is not one kernel, and makes a full-sized square first.
+    length = torch.linalg.vector_norm(x.float(), dim=-1, keepdim=True)
+    return x * (length.square() / x.shape[-1] + 1e-6).rsqrt()
 
 
 class Waves(nn.Module):
@@ -33,7 +44,8 @@ class Waves(nn.Module):
 
     def phases(self, position: Tensor) -> Tensor:
         # Not a matrix product, which TF32 or autocast would round too coarsely for an angle.
-        return (position[..., None] * self.vectors).sum(-2)
+        x, y, z = position.split(1, -1)
+        return (x * self.vectors[0]).addcmul(y, self.vectors[1]).addcmul(z, self.vectors[2])
 
     def forward(self, position: Tensor) -> Tensor:
         phases = self.phases(position)
@@ -46,10 +58,10 @@ class Block(nn.Module):
     def __init__(self, config: AnchoredConfig) -> None:
         super().__init__()
         width, heads = config.width, (config.heads, config.head_width)
-        self.qkv = nn.Linear(width, 3 * width, bias=False)
-        self.out = nn.Linear(width, width, bias=False)
-        self.up = nn.Linear(width, config.feed_forward_width, bias=False)
-        self.down = nn.Linear(config.feed_forward_width, width, bias=False)
+        self.qkv = Linear(width, 3 * width, bias=False)
+        self.out = Linear(width, width, bias=False)
+        self.up = Linear(width, config.feed_forward_width, bias=False)
+        self.down = Linear(config.feed_forward_width, width, bias=False)
         self.modulation = nn.Parameter(torch.empty(6, width))
         self.query_gain = nn.Parameter(torch.empty(heads))
         self.locality = nn.Parameter(torch.empty(heads))  # In q and k both: favours near slots.
@@ -62,7 +74,7 @@ class Block(nn.Module):
             (lambda h: self._attention(h, rotary, windows), terms[:3]),
             (self._feed_forward, terms[3:]),
         ):
-            h = torch.addcmul(shift, rms_norm(x), 1 + scale).to(self.qkv.weight.dtype)
+            h = torch.addcmul(shift, rms_norm(x), 1 + scale)
             x = torch.addcmul(x, 1 + gate, layer(h).float())
         return x
 

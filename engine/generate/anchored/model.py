@@ -14,6 +14,7 @@ from ...errors import MeshFlowError
 from ...geometry import Floats, Indices, unique_edges, unit
 from ...limits import MAX_VERTICES
 from ...prepare.cloud import Cloud, prepare_cloud
+from ...prepare.neighbours import nearest
 from ...progress import Progress
 from ...recover.paper_rule import paper_faces
 from ...shape import Shape
@@ -21,12 +22,14 @@ from ..edges import best_partners, positive_pairs
 from ..flow import integrate
 from ..proposal import NO_HINTS, NOT_FINITE, PARTNERS, Decoding, Hints, Proposal
 from ..weights import load_weights
+from ..windows import FEWEST_TOKENS, Windows
 from .config import AnchoredConfig
 from .network import AnchoredNetwork
-from .slots import Slots, assign_slots, place_slots
+from .slots import Slots, assign_slots, place_slots, view_from
 from .vae import latent_offsets
 
 OFFSET_DOUBT = 0.06  # The flow's typical error in a vertex's position.
+LAST_TIME = 1 / 3  # The last step starts no earlier: the decoder learned to read late guesses.
 SAME_CORNER = 0.08  # Slots whose vertices are closer than this have chosen the same one.
 
 
@@ -89,11 +92,11 @@ class AnchoredModel:
         doubt = anchors.new_full((1,), OFFSET_DOUBT)
         decoded = self.network.vae.decoder(latents, context, anchors, doubt)
         ends = decoded.features[:, used], positions[:, used]
-        partners, logits = best_partners(self._scores(*ends), PARTNERS + 1)
+        partners, logits = self._partners(*ends)
         vertices = _array(decoded.vertices[:, used]) + centre
         facing = unit(_array(decoded.vertex_normals[:, used]))
         if (normals := cloud.normals) is None:
-            nearest_anchor = KDTree(cloud.points[slots.anchors]).query(cloud.points, workers=-1)[1]
+            nearest_anchor = nearest(cloud.points[slots.anchors], 1, of=cloud.points)[1][:, 0]
             normals = unit(_array(decoded.anchor_normals))[nearest_anchor]
         return Proposal(
             vertices=vertices,
@@ -129,15 +132,27 @@ class AnchoredModel:
 
     def _read(self, cloud: Cloud, slots: Slots) -> tuple[Floats, Tensor, Tensor]:
         """The anchors' centre, the anchors as measured from it, and what each one sees."""
-        anchor_points = cloud.points[slots.anchors]
-        centre = (anchor_points.min(axis=0) + anchor_points.max(axis=0)) / 2
-        normals = np.zeros_like(cloud.points) if cloud.normals is None else cloud.normals
-        patches = self._batch(np.hstack([cloud.points - centre, normals])[slots.patches])
-        anchors = self._batch(anchor_points - centre)
-        return centre, anchors, self.network.cloud_encoder(patches, anchors)
+        view = view_from(slots, cloud)
+        anchors = self._batch(view.anchors)
+        return view.centre, anchors, self.network.cloud_encoder(self._batch(view.patches), anchors)
 
     def _scores(self, features: Tensor, positions: Tensor) -> Iterator[Tensor]:
         return (rows[0] for rows in self.network.vae.edge_head(features, positions))
+
+    def _partners(self, features: Tensor, positions: Tensor) -> tuple[Indices, Floats]:
+        """In a large mesh, only nearby vertices are scored."""
+        if positions.shape[1] <= FEWEST_TOKENS:
+            return best_partners(self._scores(features, positions), PARTNERS + 1)
+        head, windows = self.network.vae.edge_head, Windows(positions)
+        left, right = head.factors(features, positions)
+        scores = (
+            head.logits(left[:, own], right[:, near], positions[:, own], positions[:, near])[0]
+            for own, near in zip(windows.queries[0], windows.nearby[0], strict=True)
+        )
+        columns, logits = best_partners(scores, PARTNERS + 1)
+        nearby, places = (x[0].cpu().numpy() for x in (windows.nearby, windows.places))
+        block = places // windows.queries.shape[2]
+        return nearby[block[:, None], columns[places]], logits[places]
 
     def sample(
         self,
@@ -153,7 +168,8 @@ class AnchoredModel:
         def velocity(latents: Tensor, time: float) -> Tensor:
             return self.network.flow(latents, torch.full_like(count, time), context, anchors, count)
 
-        times = np.linspace(1, 0, self.config.steps + 1).tolist()
+        steps = self.config.steps
+        times = [*np.linspace(1, min(1 / steps, LAST_TIME), steps).tolist(), 0]
         return integrate(velocity, noise, times, after_step)
 
     def _batch(self, array: Floats) -> Tensor:

@@ -18,9 +18,13 @@ class AnchoredNetwork(nn.Module):
         self.vae = MeshVAE(config)
 
     def place(self, device: torch.device, precision: torch.dtype) -> None:
-        """The blocks do nearly all the arithmetic; the rest handles positions and stays exact."""
+        """Layers that make features use `precision`. Those that give results stay exact."""
         self.to(device, torch.float32)
+        encoder = self.cloud_encoder
+        layers = [encoder.near, encoder.far, encoder.mix, self.flow.embed, self.vae.decoder.embed]
+        layers += [self.flow.out[0], self.vae.decoder.out[0]]
         for block in self.modules():
             if isinstance(block, Block):
-                for projection in block.children():
-                    projection.to(precision)
+                layers += block.children()
+        for layer in layers:
+            layer.to(precision)

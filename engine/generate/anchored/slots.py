@@ -1,5 +1,6 @@
 """Places slots on the cloud, and finds the points that each one sees."""
 
+from bisect import bisect, bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from ...geometry import Floats, Indices, dot
 from ...prepare.cloud import Cloud
-from ...prepare.neighbours import local_planes, point_tree
+from ...prepare.neighbours import local_planes, nearest, point_tree
 from .config import AnchoredConfig
 
 CANDIDATES_PER_SLOT = 4
@@ -21,6 +22,24 @@ class Slots(NamedTuple):
     patches: Indices  # (s, near + far) cloud points
 
 
+class View(NamedTuple):
+    """What the network reads, in single precision."""
+
+    centre: Floats  # Of the anchors, in the cloud's frame
+    anchors: Floats  # (s, 3), from the centre
+    patches: Floats  # (s, near + far, 6): offsets from the anchor, and normals or zeros
+
+
+def view_from(slots: Slots, cloud: Cloud) -> View:
+    anchors = cloud.points[slots.anchors]
+    centre = (anchors.min(axis=0) + anchors.max(axis=0)) / 2
+    patches = np.zeros((*slots.patches.shape, 6), np.float32)
+    patches[..., :3] = cloud.points.take(slots.patches, axis=0) - anchors[:, None]
+    if cloud.normals is not None:
+        patches[..., 3:] = cloud.normals.take(slots.patches, axis=0)
+    return View(centre, (anchors - centre).astype(np.float32), patches)
+
+
 def place_slots(cloud: Cloud, count: int, config: AnchoredConfig) -> Slots:
     """Spreads slots over position and normal, so they gather where artists put vertices."""
     return next(slot_layouts(cloud, count, config))
@@ -31,8 +50,8 @@ def slot_layouts(cloud: Cloud, count: int, config: AnchoredConfig) -> Iterator[S
     points, tree = cloud.points, cloud.tree
     pool = np.arange(min(len(points), CANDIDATES_PER_SLOT * count))
     if cloud.normals is None:
-        near = tree.query(points[pool], PLANE_NEIGHBOURS, workers=-1)[1]
-        direction = 0.9 * _without_sign(local_planes(points[near]))
+        near = nearest(tree, PLANE_NEIGHBOURS, of=points[pool])[1]
+        direction = 0.9 * _without_sign(local_planes(points.take(near, axis=0)))
     else:
         direction = 1.3 * cloud.normals[pool]
     features = np.hstack([points[pool], direction])
@@ -59,13 +78,22 @@ def _without_sign(normals: Floats) -> Floats:
 
 def farthest_points(features: Floats, count: int, first: int = 0) -> Indices:
     """Picks `count` rows, each as far as possible from those before it."""
+    # A pick changes nothing that is further off than it was itself. With the rows sorted along
+    # their widest axis, that leaves a thin slab.
+    along = features[:, features.var(axis=0).argmax()]
+    order = np.argsort(along, kind="stable")
+    features, places = features[order], along[order].tolist()
     # |x - c|² = (x, |x|², 1)·(-2c, 1, |c|²): one small matrix product for each pick.
     square, one = dot(features, features), np.ones(len(features))
     left = np.vstack([features.T, square, one]).copy(order="C")
     right = np.column_stack([-2 * features, one, square])
-    nearest = np.full(len(features), np.inf)
-    chosen = np.full(count, first, np.int64)
-    for index in range(1, count):
-        np.minimum(nearest, right[chosen[index - 1]] @ left, out=nearest)
-        chosen[index] = nearest.argmax()
-    return chosen
+    gaps, chosen = np.full(len(features), np.inf), [int(np.argmax(order == first))]
+    for _ in range(1, count):
+        last = chosen[-1]
+        reach = abs(gaps.item(last)) ** 0.5
+        slab = slice(
+            bisect_left(places, places[last] - reach), bisect(places, places[last] + reach)
+        )
+        np.minimum(gaps[slab], right[last] @ left[:, slab], out=gaps[slab])
+        chosen.append(int(gaps.argmax()))
+    return order[chosen]

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from ...generate.anchored.config import AnchoredConfig
-from ...generate.anchored.slots import Slots, assign_slots, slot_layouts
+from ...generate.anchored.slots import Slots, assign_slots, slot_layouts, view_from
 from ...geometry import Floats, Indices, dot, face_normals, length
 from ...limits import MIN_VERTICES
 from ...prepare.neighbours import nearest
@@ -75,15 +75,9 @@ def make_examples(
 
 
 def _seen_by_slots(observed: Observed, slots: Slots) -> tuple[Floats, Floats, Floats]:
-    points, normals = observed.cloud.points.astype(np.float32), observed.cloud.normals
-    anchors = points[slots.anchors]
-    patches = np.zeros((*slots.patches.shape, 6), np.float32)
-    patches[..., :3] = points.take(slots.patches, axis=0) - anchors[:, None]
-    if normals is not None:
-        patches[..., 3:] = normals.take(slots.patches, axis=0)
-    centred = anchors - (anchors.min(axis=0) + anchors.max(axis=0)) / 2
-    half = torch.from_numpy(patches).half().numpy()  # Many times faster than numpy's conversion
-    return centred, observed.true_normals(slots.anchors).astype(np.float32), half
+    view = view_from(slots, observed.cloud)
+    half = torch.from_numpy(view.patches).half().numpy()  # Many times faster than numpy's way
+    return view.anchors, observed.true_normals(slots.anchors).astype(np.float32), half
 
 
 def _offsets(anchors: Floats, vertices: Floats) -> tuple[Indices, Floats]:

@@ -51,10 +51,8 @@ def collate(examples: list[Example], device: torch.device, rng: np.random.Genera
         with torch.autocast(device.type, enabled=False):
             return (vectors.float().view(size, -1, 3) @ turn).view(vectors.shape)
 
-    anchors, patches = turned(anchors[slot]), turned(patches[slot])
-    patches[..., :3] += anchors[:, :, None]
-    vectors = turned(anchor_normals[slot]), patches, turned(offsets), turned(normals)
-    return Batch(anchors, *vectors, edges.long(), *counts.float().unbind(1))
+    vectors = anchors[slot], anchor_normals[slot], patches[slot], offsets, normals
+    return Batch._make([*map(turned, vectors), edges.long(), *counts.float().unbind(1)])
 
 
 def _stacked(arrays: tuple[NDArray[Any], ...], device: torch.device) -> Tensor:
