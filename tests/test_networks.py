@@ -61,8 +61,8 @@ def test_a_window_weighs_the_tokens_that_it_skips():
 def test_windows_agree_with_full_attention_where_that_is_local(count):
     places = 20 * torch.rand(2, count, 3, generator=torch.Generator().manual_seed(0))
     places[..., 2] = 0
-    # With these, q·k is minus the squared distance, plus a constant for each query.
-    q = torch.cat([4 * places, torch.full((2, count, 1), -2)], -1)[:, :, None]
+    # With these, q·k falls with the squared distance, plus a constant for each query.
+    q = 8 * torch.cat([4 * places, torch.full((2, count, 1), -2)], -1)[:, :, None]
     k = torch.cat([places, places.square().sum(-1, keepdim=True)], -1)[:, :, None]
     v = randn(2, count, 1, 4)
     full = attend(*(x.transpose(1, 2) for x in (q, k, v))).transpose(1, 2)
