@@ -8,6 +8,7 @@ from torch import Tensor
 from .attention import attend
 
 QUERIES = 256  # The most in a window
+LANDMARKS = 16  # The parts of a block, from whose centres the distance to it is measured
 # A window reads every one of its nearest tokens, then every second and every eighth, each of which
 # counts for those that it skips. So it weighs about as many as a model sees in training.
 RINGS = (range(320), range(320, 512, 2), range(512, 1280, 8))
@@ -24,16 +25,18 @@ class Windows:
     def __init__(self, positions: Tensor) -> None:
         batch, count, _ = positions.shape
         blocks = 2 ** ((count - 1) // QUERIES).bit_length()
-        filled = blocks * -(-count // blocks)  # A few tokens are repeated to make equal blocks.
+        parts = blocks * LANDMARKS
+        filled = parts * -(-count // parts)  # A few tokens are repeated to make equal parts.
         order = (torch.arange(filled, device=positions.device) % count).expand(batch, 1, -1)
-        while order.shape[1] < blocks:
+        while order.shape[1] < parts:
             group = _rows(positions, order)
             longest = group.var(2, keepdim=True).argmax(3, keepdim=True)
             ranks = group.take_along_dim(longest, 3)[..., 0].argsort(dim=2, stable=True)
             order = order.take_along_dim(ranks, 2).reshape(batch, 2 * order.shape[1], -1)
 
-        landmarks = _rows(positions, order[..., :: order.shape[2] // 24])
-        gaps = torch.cdist(landmarks.flatten(1, 2), positions).unflatten(1, (blocks, -1)).amin(2)
+        landmarks, order = _rows(positions, order).mean(2), order.reshape(batch, blocks, -1)
+        gaps = torch.cdist(landmarks, positions).unflatten(1, (blocks, -1)).amin(2)
+        gaps = gaps.scatter(2, order, -1)
         self.nearby = gaps.topk(FEWEST_TOKENS, largest=False).indices
         rings = [self.nearby[..., ring.start : ring.stop : ring.step] for ring in RINGS]
         self.queries, self.keys = order, torch.cat(rings, -1)
