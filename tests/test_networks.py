@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from meshflow_addon.engine import Engine, Shape
 from meshflow_addon.engine.generate.anchored.model import AnchoredModel
 from meshflow_addon.engine.generate.anchored.network import AnchoredNetwork
+from meshflow_addon.engine.generate.anchored.pairs import Pairs
 from meshflow_addon.engine.generate.anchored.slots import (
     Slots,
     farthest_points,
@@ -69,10 +70,22 @@ def test_windows_agree_with_full_attention_where_that_is_local(count):
     assert (Windows(places).attend(q, k, v) - full).norm() < 0.05 * full.norm()
 
 
+@torch.inference_mode()
+def test_a_large_meshs_partners_are_the_best_of_all_pairs(engine):
+    head, count = engine.model.network.vae.edge_head, FEWEST_TOKENS + 77
+    vertices = (randn(1, count, 3) * torch.tensor([30, 5, 5])).to(head.falloff.device)
+    features = vertices.new_zeros(1, count, 256)  # So that only their offsets matter
+    partners, logits = Pairs(head, features, vertices).best()
+    every = head.logits(*head.factors(features, vertices), vertices, vertices)[0].cpu().numpy()
+    assert np.allclose(np.take_along_axis(every, partners, axis=1), logits, atol=1e-3)
+    assert (partners == every.argmax(axis=1)[:, None]).any(axis=1).mean() > 0.99
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_each_slot_is_the_farthest_from_those_before(seed):
-    features = np.random.default_rng(seed).normal(size=(300, 6))
-    chosen = farthest_points(features, 40)
+    features = np.random.default_rng(seed).normal(size=(300, 6)) * [1, 10**seed, 1, 1, 1, 1]
+    chosen = farthest_points(features, 40, first=seed)
+    assert chosen[0] == seed
     for count in range(1, 40):
         assert cdist(features, features[chosen[:count]]).min(axis=1).argmax() == chosen[count]
 
@@ -104,7 +117,7 @@ def test_the_vae_reconstructs_a_mesh():
     model, truth = load_model(BUNDLED, torch.device("cpu"), torch.float32), lump(0, subdivisions=2)
     shape = Shape(truth.vertices, faces=truth.faces)
     cloud = prepare_cloud(shape, *model.cloud_size(None), np.random.default_rng(0))
-    slots = place_slots(cloud, model.config.slots, model.config)
+    slots = place_slots(cloud, model.config)
     vertices = (truth.vertices - cloud.origin) / cloud.spacing
     taken = linear_sum_assignment(cdist(vertices, cloud.points[slots.anchors], "sqeuclidean"))[1]
     order = np.append(taken, np.setdiff1d(np.arange(len(slots.anchors)), taken))
@@ -118,8 +131,8 @@ def test_the_vae_reconstructs_a_mesh():
     latents = vae.encode(vertices, torch.tensor(np.array(truth.edges_unique))[None], anchors)
     context = model.network.cloud_encoder(patches, anchors)
     decoded = vae.decoder(latents, context, anchors, torch.zeros(1))
-    logits = next(vae.edge_head(decoded.features[:, :count], vertices))[0]
-    found = {tuple(pair) for pair in (logits > 0.7).triu(1).nonzero().tolist()}
+    pairs = Pairs(vae.edge_head, decoded.features[:, :count], vertices).positive()
+    found = {tuple(pair) for pair in pairs.tolist()}
     wanted = {tuple(sorted(pair)) for pair in truth.edges_unique.tolist()}
     assert 2 * len(found & wanted) / (len(found) + len(wanted)) > 0.97
     assert (decoded.vertices[:, :count] - vertices).norm(dim=-1).mean() < 0.02

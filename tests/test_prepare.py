@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from meshflow_addon.engine import Shape
 from meshflow_addon.engine.prepare.cloud import prepare_cloud
+from meshflow_addon.engine.prepare.neighbours import nearest
 from meshflow_addon.engine.spatial.closest import closest_on_mesh
 
 from shapes import box, lump, sample, sheet
@@ -26,6 +28,14 @@ def test_a_cell_has_unit_area_whatever_the_input(seed):
         assert len(cloud.points) == pytest.approx(4096, rel=0.1)
         assert 256 * cloud.spacing**2 == pytest.approx(truth.area, rel=0.15)
         assert cloud.warnings == ()
+
+
+@pytest.mark.parametrize("count", [3, 500])
+def test_each_points_own_neighbours_match_brute_force(count):
+    points = np.random.default_rng(count).normal(size=(count, 3))
+    distance, near = nearest(points, 5)
+    assert np.array_equal(near, cdist(points, points).argsort(axis=1)[:, :5])
+    assert np.allclose(distance, np.sort(cdist(points, points))[:, :5])
 
 
 def test_duplicates_and_gaps_are_dropped():

@@ -12,7 +12,7 @@ LANDMARKS = 16  # The parts of a block, from whose centres the distance to it is
 # A window reads every one of its nearest tokens, then every second and every eighth, each of which
 # counts for those that it skips. So it weighs about as many as a model sees in training.
 RINGS = (range(320), range(320, 512, 2), range(512, 1280, 8))
-FEWEST_TOKENS = RINGS[-1].stop  # Up to here, each token attends to all.
+FEWEST_TOKENS = 1600  # Up to here, each token attends to all.
 
 
 class Windows:
@@ -37,7 +37,7 @@ class Windows:
         landmarks, order = _rows(positions, order).mean(2), order.reshape(batch, blocks, -1)
         gaps = torch.cdist(landmarks, positions).unflatten(1, (blocks, -1)).amin(2)
         gaps = gaps.scatter(2, order, -1)
-        self.nearby = gaps.topk(FEWEST_TOKENS, largest=False).indices
+        self.nearby = gaps.topk(RINGS[-1].stop, largest=False).indices
         rings = [self.nearby[..., ring.start : ring.stop : ring.step] for ring in RINGS]
         self.queries, self.keys = order, torch.cat(rings, -1)
         self.bias = torch.cat([gaps.new_full((len(ring),), math.log(ring.step)) for ring in RINGS])

@@ -1,7 +1,7 @@
 """Runs an anchored network: slots, then the flow, then the decoder."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,13 +18,12 @@ from ...prepare.neighbours import nearest
 from ...progress import Progress
 from ...recover.paper_rule import paper_faces
 from ...shape import Shape
-from ..edges import best_partners, positive_pairs
 from ..flow import integrate
-from ..proposal import NO_HINTS, NOT_FINITE, PARTNERS, Decoding, Hints, Proposal
+from ..proposal import NO_HINTS, NOT_FINITE, Decoding, Hints, Proposal
 from ..weights import load_weights
-from ..windows import FEWEST_TOKENS, Windows
 from .config import AnchoredConfig
 from .network import AnchoredNetwork
+from .pairs import Pairs
 from .slots import Slots, assign_slots, place_slots, view_from
 from .vae import latent_offsets
 
@@ -51,12 +50,9 @@ class AnchoredModel:
         return cls(config, network)
 
     def cloud_size(self, budget: int | None) -> tuple[int, int]:
-        return self._slot_count(budget), self.config.points_per_slot
-
-    def _slot_count(self, budget: int | None) -> int:
-        """Never a larger share of vertices among the slots than in training."""
+        """A cell for each slot, and never a larger share of vertices than in training."""
         scale = max(1, (budget or 0) / self.config.most_vertices)
-        return math.ceil(scale * self.config.slots)
+        return math.ceil(scale * self.config.slots), self.config.points_per_slot
 
     @torch.inference_mode()
     def propose(
@@ -70,7 +66,7 @@ class AnchoredModel:
         if hints.picture is not None:
             raise MeshFlowError("This model takes no reference image. Meta's published ones do.")
         progress(0, "Placing slots")
-        slots = place_slots(cloud, self._slot_count(budget), self.config)
+        slots = place_slots(cloud, self.config)
         centre, anchors, context = self._read(cloud, slots)
 
         stages = self.config.steps + 2
@@ -91,8 +87,8 @@ class AnchoredModel:
         latents[:, used, 3] = 1
         doubt = anchors.new_full((1,), OFFSET_DOUBT)
         decoded = self.network.vae.decoder(latents, context, anchors, doubt)
-        ends = decoded.features[:, used], positions[:, used]
-        partners, logits = self._partners(*ends)
+        pairs = Pairs(self.network.vae.edge_head, decoded.features[:, used], positions[:, used])
+        partners, logits = pairs.best()
         vertices = _array(decoded.vertices[:, used]) + centre
         facing = unit(_array(decoded.vertex_normals[:, used]))
         if (normals := cloud.normals) is None:
@@ -104,7 +100,7 @@ class AnchoredModel:
             partners=partners,
             edge_logits=logits,
             cloud_normals=normals,
-            paper_faces=lambda: paper_faces(vertices, facing, positive_pairs(self._scores(*ends))),
+            paper_faces=lambda: paper_faces(vertices, facing, pairs.positive()),
         )
 
     @torch.inference_mode()
@@ -116,7 +112,7 @@ class AnchoredModel:
                 f"The mesh has {count:,} vertices, and this VAE takes {MAX_VERTICES:,}."
             )
         cloud = prepare_cloud(Shape(vertices, faces=faces), *self.cloud_size(count), rng)
-        slots = place_slots(cloud, self._slot_count(count), self.config)
+        slots = place_slots(cloud, self.config)
         vertices = cloud.from_source(vertices)
         order = assign_slots(cloud.points[slots.anchors], vertices)
         centre, anchors, context = self._read(cloud, Slots(*(part[order] for part in slots)))
@@ -127,7 +123,7 @@ class AnchoredModel:
         return Decoding(
             cloud.to_source(_array(decoded.vertices[:, :count]) + centre),
             _array(decoded.vertex_normals[:, :count]),
-            positive_pairs(self._scores(decoded.features[:, :count], positions)),
+            Pairs(self.network.vae.edge_head, decoded.features[:, :count], positions).positive(),
         )
 
     def _read(self, cloud: Cloud, slots: Slots) -> tuple[Floats, Tensor, Tensor]:
@@ -135,24 +131,6 @@ class AnchoredModel:
         view = view_from(slots, cloud)
         anchors = self._batch(view.anchors)
         return view.centre, anchors, self.network.cloud_encoder(self._batch(view.patches), anchors)
-
-    def _scores(self, features: Tensor, positions: Tensor) -> Iterator[Tensor]:
-        return (rows[0] for rows in self.network.vae.edge_head(features, positions))
-
-    def _partners(self, features: Tensor, positions: Tensor) -> tuple[Indices, Floats]:
-        """In a large mesh, only nearby vertices are scored."""
-        if positions.shape[1] <= FEWEST_TOKENS:
-            return best_partners(self._scores(features, positions), PARTNERS + 1)
-        head, windows = self.network.vae.edge_head, Windows(positions)
-        left, right = head.factors(features, positions)
-        scores = (
-            head.logits(left[:, own], right[:, near], positions[:, own], positions[:, near])[0]
-            for own, near in zip(windows.queries[0], windows.nearby[0], strict=True)
-        )
-        columns, logits = best_partners(scores, PARTNERS + 1)
-        nearby, places = (x[0].cpu().numpy() for x in (windows.nearby, windows.places))
-        block = places // windows.queries.shape[2]
-        return nearby[block[:, None], columns[places]], logits[places]
 
     def sample(
         self,

@@ -40,14 +40,14 @@ def view_from(slots: Slots, cloud: Cloud) -> View:
     return View(centre, (anchors - centre).astype(np.float32), patches)
 
 
-def place_slots(cloud: Cloud, count: int, config: AnchoredConfig) -> Slots:
-    """Spreads slots over position and normal, so they gather where artists put vertices."""
-    return next(slot_layouts(cloud, count, config))
+def place_slots(cloud: Cloud, config: AnchoredConfig) -> Slots:
+    """One for each cell, spread over position and normal to gather where artists put vertices."""
+    return next(slot_layouts(cloud, config))
 
 
-def slot_layouts(cloud: Cloud, count: int, config: AnchoredConfig) -> Iterator[Slots]:
+def slot_layouts(cloud: Cloud, config: AnchoredConfig) -> Iterator[Slots]:
     """Ways to place the slots, each spreading from another point."""
-    points, tree = cloud.points, cloud.tree
+    points, tree, count = cloud.points, cloud.tree, cloud.cells
     pool = np.arange(min(len(points), CANDIDATES_PER_SLOT * count))
     if cloud.normals is None:
         near = nearest(tree, PLANE_NEIGHBOURS, of=points[pool])[1]

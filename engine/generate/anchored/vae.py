@@ -1,6 +1,5 @@
 """The MeshVAE. Positions pass through its latent unchanged; edges become a code per vertex."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -11,7 +10,6 @@ from ..attention import Rotary
 from .config import AnchoredConfig
 from .layers import Transformer, Waves, mlp, rms_norm
 
-ROWS = 1024
 OFFSET_GAIN = 3  # Offsets are about a third of a spacing long; the latent holds them at unit scale.
 BIAS_CHANNELS = 8  # Only the first is read; the rest pad the layer to a size that GPUs like.
 
@@ -84,12 +82,6 @@ class EdgeHead(nn.Module):
         self.falloff = nn.Parameter(torch.empty(()))
         self.waves = Waves(config.edge_width // 2)
 
-    def forward(self, features: Tensor, vertices: Tensor) -> Iterator[Tensor]:
-        """Symmetric (b, v, v) logits that two vertices share an edge, some rows at a time."""
-        left, right = self.factors(features, vertices)
-        for rows, places in zip(left.split(ROWS, 1), vertices.split(ROWS, 1), strict=True):
-            yield self.logits(rows, right, places, vertices)
-
     def factors(self, features: Tensor, vertices: Tensor) -> tuple[Tensor, Tensor]:
         query, key, bias = self.embed(features).split(self.sizes, -1)
         rotary = Rotary(self.waves.phases(vertices))
@@ -99,6 +91,7 @@ class EdgeHead(nn.Module):
         return torch.cat([query, key], -1), torch.cat([key, query], -1)
 
     def logits(self, left: Tensor, right: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+        """That each of `starts` shares an edge with each of `ends`, from their `factors`."""
         x, y, z = ((starts[:, :, None, k] - ends[:, None, :, k]).square() for k in range(3))
         return left @ right.mT - self.falloff / 2 * (x + y + z + 0.3).log()
 

@@ -62,7 +62,7 @@ def make_examples(
     if len(cloud.points) < 4 * cloud.cells or np.ptp(cloud.points, axis=0).max() > LARGEST_CLOUD:
         return
 
-    for slots in islice(slot_layouts(cloud, cloud.cells, config), layouts):
+    for slots in islice(slot_layouts(cloud, config), layouts):
         seen, learnable = _seen_by_slots(observed, slots), []
         for vertices, normals, edges, is_exact in targets:
             order, offsets = _offsets(cloud.points[slots.anchors], vertices)
