@@ -1,9 +1,6 @@
 """The slow part of making meshes, which runs on the worker and never touches Blender."""
 
-import gc
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..engine import MeshFlowError
@@ -33,7 +30,7 @@ def fulfil(orders: list[Order], progress: Progress) -> list[Made]:
         engine, recipe = runtime.engine_for(order.setup), order.recipe
         share(0, "Reading")
         start, budgets = time.perf_counter(), sorted({recipe.vertices, *order.levels}, reverse=True)
-        with naming(order.name), _short_collections():
+        with naming(order.name):
             meshes = engine.generate_levels(
                 order.build(),
                 budgets,
@@ -53,13 +50,3 @@ def fulfil(orders: list[Order], progress: Progress) -> list[Made]:
                 own, level = recipe._replace(vertices=budget), rank if len(meshes) > 1 else None
                 made.append(Made(order, own, level, mesh, seconds, engine.device))
     return made
-
-
-@contextmanager
-def _short_collections() -> Iterator[None]:
-    """A full garbage collection over torch's own objects would hold the window for 0.2 s."""
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()

@@ -1,6 +1,7 @@
 """Adds the operators, the panel and their settings to Blender, and takes them out again."""
 
 import atexit
+import gc
 import typing
 
 import bpy
@@ -81,6 +82,7 @@ def _let_blender_exit() -> None:
     """The bpy module hangs or crashes at exit while Python still holds any of its types."""
     if not IS_EXTENSION:  # Blender unregisters extensions itself.
         unregister()
+    gc.unfreeze()  # What a loaded model keeps from the collector may include those types.
     # The glTF exporter's annotations put bpy types in these caches, and torch keeps them alive.
     for clear_cache in getattr(typing, "_cleanups", ()):
         clear_cache()

@@ -1,9 +1,11 @@
 """Keeps one engine loaded between generations. Needs no bpy, so the worker may call it."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..engine import MeshFlowError
+from ..engine.collector import lasting_objects
 from . import libraries
 
 if TYPE_CHECKING:
@@ -21,12 +23,13 @@ _loaded: dict[Setup, "Engine"] = {}
 
 def engine_for(setup: Setup) -> "Engine":
     if setup not in _loaded:
-        try:
-            from ..engine import Engine
-        except (ImportError, OSError) as error:
-            raise MeshFlowError(libraries.explain(error)) from error
         release()  # First, as a GPU may not hold two.
-        _loaded[setup] = Engine.load(setup.folder, setup.device, dino=setup.dino)
+        with lasting_objects():
+            try:
+                from ..engine import Engine
+            except (ImportError, OSError) as error:
+                raise MeshFlowError(libraries.explain(error)) from error
+            _loaded[setup] = Engine.load(setup.folder, setup.device, dino=setup.dino)
     return _loaded[setup]
 
 
@@ -41,6 +44,7 @@ def is_loaded() -> bool:
 def release() -> None:
     was_on_gpu = holds_gpu_memory()
     _loaded.clear()
+    gc.unfreeze()
     if was_on_gpu:
         from ..engine.generate.memory import release_memory
 

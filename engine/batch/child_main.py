@@ -1,6 +1,5 @@
 """The script that a Child runs: child_main.py ENGINE_PACKAGE ITS_PARENT_FOLDER IMPORT_PATH..."""
 
-import gc
 import os
 import pickle
 import signal
@@ -17,11 +16,9 @@ def serve(engine: str, folder: str, *path: str) -> None:
     sys.path[:] = path
     _stand_in_for_parents(engine, folder)
     explain = import_module(f"{engine}.errors").explain
-    gc.disable()  # Imports make many objects and no garbage.
-    with suppress(Exception):  # The first call meets the same error, and reports it.
+    # The first call would meet the same error, and report it.
+    with import_module(f"{engine}.collector").lasting_objects(), suppress(Exception):
         import_module(f"{engine}.pipeline")
-    gc.freeze()
-    gc.enable()
     with suppress(EOFError, OSError):  # The parent has gone.
         while True:
             function, arguments, options = pickle.load(sys.stdin.buffer)
