@@ -151,6 +151,12 @@ def test_blenders_own_packages_are_completed_but_not_copied(installer, index, mo
     assert index.downloads("trimesh") == index.downloads("torch") == 0
 
 
+def test_an_install_that_has_nothing_to_add_succeeds(installer, monkeypatch):
+    monkeypatch.setattr(Installer, "_fetch", lambda self, room: [])
+    monkeypatch.setattr(Installer, "_try", lambda self, site: None)
+    assert installer.install() == installer.store.receipt()
+
+
 def test_an_old_package_in_blender_does_not_block_the_install(installer, monkeypatch):
     versions = host.packages() | {"pyyaml": host.Package("3.0")}
     monkeypatch.setattr(host, "packages", lambda: versions)

@@ -154,6 +154,14 @@ def test_obj_and_off_vertex_colours(tmp_path):
     assert np.array_equal(read(tmp_path, "a.off", "COFF\n300 0 0\n" + lines(rows)).colours, BYTES)
 
 
+def test_obj_vertex_colours_are_not_tinted_when_a_texture_has_no_uvs(tmp_path):
+    (tmp_path / "a.png").write_bytes(png())
+    (tmp_path / "a.mtl").write_text("newmtl t\nmap_Kd a.png\nnewmtl r\nKd 1 0 0\n")
+    corners = lines(np.column_stack([SQUARE, np.tile([0, 1, 0], (4, 1))]).tolist(), "v ")
+    shape = read(tmp_path, "a.obj", f"mtllib a.mtl\n{corners}usemtl r\nf 1 2 3 4\n")
+    assert np.allclose(drawn(shape)[1], [0, 1, 0])
+
+
 @pytest.mark.parametrize("name", ["a.ply", "a.off", "a.obj"])
 def test_each_polygon_keeps_its_colour(tmp_path, name):
     points = np.vstack([SQUARE, SQUARE[:3] + 2])

@@ -56,7 +56,10 @@ def read_obj(path: Path) -> Shape:
     if painter.has_uvs:
         places = corner_places(vertices, sizes.array(), corners.array())
         paint = painter.paint(sizes.array(), places)
-        on_points = None if paint and paint.uvs is not None else on_points
+        if paint and paint.uvs is not None:
+            on_points = None
+        elif on_points is not None:
+            paint = None
         return Shape(vertices, None, corners.array()[places], None, on_points, paint)
     paint = painter.paint(sizes.array(), None) if on_points is None else None
     faces = triangulate(vertices, sizes.array(), corners.array())

@@ -121,6 +121,7 @@ class Installer:
         self._check_room(total)
         on_write = self._meter("Unpacking", total, FETCHED, UNPACKED)
         contents: Contents = {}
+        site.mkdir()  # It stays empty if Blender has every library.
         for wheel in found:
             contents |= wheels.unpack(wheel, site, on_write)
         return contents
