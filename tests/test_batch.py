@@ -145,7 +145,7 @@ def test_a_custom_image_model_is_loaded_and_its_changes_count(stand_in):
     batch("--image-model", "head")
     assert stand_in.image_model == Path("head")
     assert batch("--image-model", "head") == {"a.xyz": "skipped"}
-    put("head/model.safetensors", b"two")
+    put("head/second/model.safetensors", b"two")
     assert batch("--image-model", "head") == {"a.xyz": "done"}
 
 

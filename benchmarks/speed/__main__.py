@@ -48,7 +48,8 @@ def main() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     start = time.perf_counter()
     with TemporaryDirectory() as scratch:
-        bench = Bench(Path(scratch), **options | {"output": options["output"] or Path(scratch)})
+        options["output"] = options["output"] or Path(scratch)
+        bench = Bench(Path(scratch), **options)
         print(f"{isolated(describe_device, bench.device)}. Cores: {cores()}.", flush=True)
         for name in names:
             SECTIONS[name](bench)

@@ -36,7 +36,8 @@ def write_scan(path: Path, points: int, seed: int) -> None:
     cloud = _points(mesh, points, rng)
     cloud += NOISE * mesh.extents.max() * rng.standard_normal(cloud.shape, np.float32)
     strays = int(STRAYS * points)
-    cloud[rng.integers(points, size=strays)] = rng.uniform(*mesh.bounds, (strays, 3))
+    low, high = mesh.bounds
+    cloud[rng.integers(points, size=strays)] = rng.uniform(low, high, (strays, 3))
     _write_points(path, cloud)
 
 

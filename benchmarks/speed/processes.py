@@ -14,7 +14,8 @@ from multiprocessing import get_context
 from tempfile import TemporaryFile
 from typing import NamedTuple, ParamSpec, TypeVar
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 MESHFLOW = "-m", "meshflow_addon.engine"
 
@@ -27,8 +28,13 @@ class Cost(NamedTuple):
 def isolated(
     function: Callable[Arguments, Result], *arguments: Arguments.args, **options: Arguments.kwargs
 ) -> Result:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn"), _silence) as pool:
         return pool.submit(function, *arguments, **options).result()
+
+
+def _silence() -> None:
+    """Blender would print its reports among the tables."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def run_python(*arguments: object) -> Cost:

@@ -16,7 +16,8 @@ from typing import ParamSpec, TypeVar
 
 from ..errors import MeshFlowError
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 ENGINE = __name__.rsplit(".", 2)[0]
 HERE = Path(__file__).absolute().parent

@@ -47,10 +47,11 @@ class Recipe:
 
     def digest(self, extras: Extras) -> str:
         """Files count by what they hold, and not by where they are."""
+        lifter = self.image_model or BUNDLED / "image"  # It has networks in subfolders too.
         files = {
             "image": self.image and stamp(self.image).digest,
             "model": model_identity(find_folder(self.model)),
-            "image_model": model_identity(self.image_model or BUNDLED / "image"),
+            "image_model": [model_identity(path) for path in (lifter, *sorted(lifter.glob("*/")))],
             "dino": self.dino and model_identity(self.dino),
         }
         text = json.dumps(self.describe(extras) | files, sort_keys=True)

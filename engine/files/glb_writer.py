@@ -4,7 +4,7 @@ import json
 import struct
 from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 from ..geometry import Floats, Indices
 from ..paint import to_linear
@@ -15,24 +15,18 @@ VERTEX_DATA, INDEX_DATA = 34962, 34963
 
 def encode_glb(vertices: Floats, faces: Indices, colours: Floats | None, origin: Floats) -> bytes:
     """Vertices are stored from `origin`: a node's place has double precision, which they lack."""
-    positions = (vertices - origin).astype("<f4")
-    attributes = {"POSITION": positions}
+    attributes = {"POSITION": (vertices - origin).astype("<f4")}
     if colours is not None:  # As floats, since 8 bits of linear light would band the dark ones
         attributes["COLOR_0"] = to_linear(colours).astype("<f4")
-    data, views, accessors = b"", [], []
+    views: list[dict[str, int]] = []
+    data, accessors = b"", []
     for array in (*attributes.values(), faces.astype("<u4").ravel()):
-        kind, code, target = (
-            ("VEC3", FLOAT, VERTEX_DATA)
-            if array.ndim == 2
-            else ("SCALAR", UNSIGNED_INT, INDEX_DATA)
-        )
-        accessor = {"bufferView": len(views), "componentType": code, "count": len(array)}
-        accessors.append(accessor | {"type": kind})
+        target = VERTEX_DATA if array.ndim == 2 else INDEX_DATA
+        accessors.append({"bufferView": len(views), "count": len(array), **_describe(array)})
         views.append(
             {"buffer": 0, "byteOffset": len(data), "byteLength": array.nbytes, "target": target}
         )
         data += array.tobytes()
-    accessors[0] |= {"min": np.min(positions, 0).tolist(), "max": np.max(positions, 0).tolist()}
     primitive = {
         "attributes": {name: index for index, name in enumerate(attributes)},
         "indices": len(attributes),
@@ -54,6 +48,13 @@ def encode_glb(vertices: Floats, faces: Indices, colours: Floats | None, origin:
         ]
     chunks = _chunk(b"JSON", json.dumps(document).encode()) + _chunk(b"BIN\0", data)
     return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
+
+
+def _describe(array: NDArray[Any]) -> dict[str, Any]:
+    if array.ndim == 1:
+        return {"type": "SCALAR", "componentType": UNSIGNED_INT}
+    low, high = array.min(axis=0).tolist(), array.max(axis=0).tolist()
+    return {"type": "VEC3", "componentType": FLOAT, "min": low, "max": high}
 
 
 def _chunk(kind: bytes, content: bytes) -> bytes:
