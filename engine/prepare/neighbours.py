@@ -14,20 +14,17 @@ def point_tree(points: Floats) -> KDTree:
 
 
 def nearest(
-    points: Floats | KDTree, count: int, of: Floats | None = None, within: float = np.inf
+    points: Floats | KDTree, count: int, of: Floats | None = None
 ) -> tuple[Floats, Indices]:
-    """Distances and rows of the `count` nearest points, starting with a point itself.
-
-    Any that are not `within` reach are infinitely far, in the row after the last.
-    """
+    """Distances and rows of the `count` nearest points, starting with a point itself."""
     tree = points if isinstance(points, KDTree) else point_tree(points)
     if of is None:  # In the tree's own order, each search reads what the last left in the cache.
-        distance, near = nearest(tree, count, tree.data[tree.indices], within)
+        distance, near = nearest(tree, count, of=tree.data[tree.indices])
         back = np.argsort(tree.indices)
         return distance.take(back, axis=0), near.take(back, axis=0)
     ranks = np.arange(1, min(count, tree.n) + 1)
     work = of[..., 0].size * (count + 4)  # Finding the first costs as much as four more.
-    return tree.query(of, ranks, distance_upper_bound=within, workers=-1 if work > THREADED else 1)
+    return tree.query(of, ranks, workers=-1 if work > THREADED else 1)
 
 
 def principal_axes(groups: Floats) -> tuple[Floats, Floats]:

@@ -8,14 +8,12 @@ from scipy.spatial import KDTree
 
 from ..generate.proposal import Proposal
 from ..geometry import Floats, Indices, Mask, dot, face_cross, length, unit
-from ..prepare.neighbours import nearest
 
 POSSIBLE_LOGIT = -8
 LOWEST_GAIN = -16
 
-# A triangle is compared with the cloud on a grid, which is finer as its longest side passes these.
-FINER_FROM = (2.5, 6)
-GRID_STEPS = (1, 2, 4)
+# Barycentric weights of the spots at which a triangle is compared with the cloud.
+PROBES = (np.array([[i, j, 4 - i - j] for i in range(5) for j in range(5 - i)]) + 0.35) / 5.05
 
 
 @dataclass(frozen=True)
@@ -59,10 +57,16 @@ def score_triangles(
     triangles: Indices, logits: Floats, proposal: Proposal, cloud: KDTree
 ) -> Candidates:
     """Rewards likely edges, lying on the cloud, and facing the way that its normals do."""
-    gap, normals = _probe(proposal.vertices[triangles], cloud, proposal.cloud_normals)
+    probes = PROBES @ proposal.vertices[triangles]
+    distance, near = cloud.query(probes, distance_upper_bound=3, workers=-1)
+    normals = proposal.cloud_normals.take(near, axis=0, mode="clip")
+    height = np.abs(dot(probes - cloud.data.take(near, axis=0, mode="clip"), normals))
+    gap = np.maximum(height, distance - 0.3).clip(max=2).mean(axis=1)
+
     cross = face_cross(proposal.vertices, triangles)
     size = np.sqrt(length(cross))
-    outward = 0.6 * normals + 0.4 * unit(proposal.vertex_normals[triangles].sum(axis=1))
+    outward = 0.6 * np.einsum("tpk->tk", normals) / len(PROBES)
+    outward += 0.4 * unit(proposal.vertex_normals[triangles].sum(axis=1))
     facing = dot(outward, unit(cross))
     # Halved, because two faces share each edge.
     likelihood = -np.logaddexp(0, -logits).sum(axis=1) / 2
@@ -72,25 +76,3 @@ def score_triangles(
     both = Candidates(triangles, either_way + this_way)
     both += Candidates(triangles[:, ::-1], either_way - this_way)
     return both.where((np.concatenate([facing, -facing]) > -0.25) & (both.gain > LOWEST_GAIN))
-
-
-def _probe(corners: Floats, cloud: KDTree, cloud_normals: Floats) -> tuple[Floats, Floats]:
-    """Each triangle's mean gap from the cloud, and the cloud's mean normal there."""
-    longest = length(corners - np.roll(corners, 1, axis=1)).max(axis=1)
-    fineness = np.digitize(longest, FINER_FROM)
-    gaps, facing = np.empty(len(corners)), np.empty((len(corners), 3))
-    for level in np.unique(fineness):
-        chosen = fineness == level
-        probes = _grid(GRID_STEPS[level]) @ corners[chosen]
-        distance, near = (x[..., 0] for x in nearest(cloud, 1, of=probes, within=3))
-        normals = cloud_normals.take(near, axis=0, mode="clip")
-        height = np.abs(dot(probes - cloud.data.take(near, axis=0, mode="clip"), normals))
-        gaps[chosen] = np.maximum(height, distance - 0.3).clip(max=2).mean(axis=1)
-        facing[chosen] = normals.mean(axis=1)
-    return gaps, facing
-
-
-def _grid(steps: int) -> Floats:
-    """Barycentric weights, kept a little inside the triangle."""
-    spots = [(i, j, steps - i - j) for i in range(steps + 1) for j in range(steps + 1 - i)]
-    return (np.array(spots) + 0.35) / (steps + 1.05)
