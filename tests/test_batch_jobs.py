@@ -53,11 +53,12 @@ def test_ctrl_c_stops_the_children_and_keeps_what_is_finished():
         os.link("in/a.npy", f"in/more{number}.npy")
     command = [sys.executable, "-m", "meshflow_addon.engine", "generate", "in", "-o", "out", *FLAGS]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    pipes["process_group"] = 0
     with subprocess.Popen(
         command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **pipes
     ) as batch:
         assert "a.ply" in batch.stdout.readline()
-        batch.send_signal(signal.SIGINT)
+        os.killpg(batch.pid, signal.SIGINT)  # As a terminal does
         errors = batch.communicate(timeout=30)[1]  # The children hold this pipe while they live.
     assert (batch.returncode, "Traceback" in errors) == (130, False)
     assert (statuses()[0], statuses()[-1]) == ("done", "pending")

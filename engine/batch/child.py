@@ -71,7 +71,6 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=self._environment,
-            start_new_session=True,  # Ctrl-C is for the parent, which then stops its children.
         )
 
 

@@ -10,7 +10,7 @@ from types import ModuleType
 
 
 def serve(engine: str, folder: str, *path: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl-C to children regardless.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops us.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the answers.
     sys.path[:] = path
