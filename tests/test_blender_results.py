@@ -1,5 +1,6 @@
 """Quads, mirror, levels, colours and UVs, and the settings that results remember."""
 
+import gc
 import threading
 
 import bpy
@@ -196,9 +197,13 @@ def test_a_failure_is_shown_and_a_retry_works(monkeypatch, error, words):
 
 def test_gpu_memory_is_released_on_request_and_before_a_render():
     scene, source = bpy.context.scene, add_box()
+    runtime.release()
     generate(vertices=8)
+    assert gc.isenabled()
+    assert gc.get_freeze_count()  # A search through torch's objects would hold the window.
     bpy.ops.meshflow.release()
     assert not runtime.is_loaded()
+    assert not gc.get_freeze_count()
 
     select_only(source)
     generate(vertices=8)

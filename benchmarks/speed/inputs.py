@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 SCAN_POINTS = 16_384
 SCAN_BUDGETS = 100, 600  # About the range of artists' models
 NOISE, STRAYS = 0.002, 0.001  # Shares of the size, and of the points
+RIPPLE = 0.008  # Gives a shape use for its whole budget
 BLOCK = 1_000_000
 
 
-def shape(seed: int, level: int = 6, ripple: float = 0) -> "Trimesh":
-    """Boxes and ellipsoids through one centre, symmetric in X, in 20 * 4**level triangles."""
+def shape(seed: int, level: int = 6) -> "Trimesh":
+    """Rippled boxes and ellipsoids about one centre, symmetric in X: 20 * 4**level triangles."""
     import trimesh
 
     rng, ball = np.random.default_rng(seed), trimesh.creation.icosphere(level)
@@ -26,7 +27,7 @@ def shape(seed: int, level: int = 6, ripple: float = 0) -> "Trimesh":
     for norm in (np.inf, 2, rng.choice([np.inf, 2, 4])):
         axes = np.linalg.qr(rng.normal(size=(3, 3)))[0] / rng.uniform(0.35, 1, 3)
         reach = np.maximum(reach, 1 / np.linalg.norm(rays @ axes, norm, axis=1))
-    reach *= 1 + ripple * np.sin(rays @ rng.normal(0, 9, (3, 12)) + np.arange(12)).sum(axis=1)
+    reach *= 1 + RIPPLE * np.sin(rays @ rng.normal(0, 9, (3, 12)) + np.arange(12)).sum(axis=1)
     return trimesh.Trimesh(ball.vertices * reach[:, None], ball.faces, process=False)
 
 
@@ -42,12 +43,12 @@ def write_scan(path: Path, points: int, seed: int) -> None:
 
 
 def write_detailed_cloud(path: Path, points: int, seed: int) -> None:
-    """Exact points on a shape that has use for any number of vertices."""
-    _write_points(path, _points(shape(seed, 7, 0.008), points, np.random.default_rng(seed)))
+    """Exact points, whose detail no noise hides."""
+    _write_points(path, _points(shape(seed, 7), points, np.random.default_rng(seed)))
 
 
 def write_dense(path: Path, level: int, seed: int) -> None:
-    shape(seed, level, 0.008).export(path)
+    shape(seed, level).export(path)
 
 
 def write_picture(path: Path, side: int, seed: int) -> None:
@@ -78,7 +79,7 @@ def write_scan_set(folder: Path, count: int, seed: int) -> None:
 
 
 def write_dense_set(folder: Path, count: int, seed: int) -> None:
-    meshes = [shape(seed + number, 5 + number % 3, 0.008) for number in range(count)]
+    meshes = [shape(seed + number, 5 + number % 3) for number in range(count)]
     _write_truth(folder, [(mesh, 500) for mesh in meshes])
 
 
