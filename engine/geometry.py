@@ -1,6 +1,10 @@
-"""Array helpers for triangle meshes: vertices are (v, 3) floats and faces (f, 3) indices."""
+"""Array helpers for triangle meshes: vertices are (v, 3) floats and faces (f, 3) indices.
 
-from typing import Any
+NumPy is several times faster along thousands of rows than across three coordinates. So `take` and
+`cross` give column-major arrays, which arithmetic on them then keeps.
+"""
+
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +14,12 @@ from scipy.sparse.csgraph import connected_components
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def take(table: NDArray[Scalar], rows: Indices) -> NDArray[Scalar]:
+    """`table[rows]`, column-major and unchecked. A large table should be column-major too."""
+    return table.T.take(rows.T, axis=-1, mode="wrap").T
 
 
 def dot(a: Floats, b: Floats) -> Floats:
@@ -26,9 +36,23 @@ def unit(vectors: Floats) -> Floats:
 
 
 def cross(a: Floats, b: Floats) -> Floats:
-    """Twice as fast as numpy's on the small arrays of a low-poly mesh."""
-    x, y, z, u, v, w = (side[..., axis] for side in (a, b) for axis in range(3))
-    return np.stack([y * w - z * v, z * u - x * w, x * v - y * u], axis=-1)
+    x, y, z, u, v, w = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    return np.array([(y * w - z * v).T, (z * u - x * w).T, (x * v - y * u).T]).T
+
+
+def outer(a: Floats, b: Floats) -> Floats:
+    return a[:, :, None] * b[:, None]
+
+
+def transform(matrices: Floats, vectors: Floats) -> Floats:
+    return np.einsum("nij,nj->ni", matrices, vectors)
+
+
+def inverses(matrices: Floats) -> Floats:
+    """Of (n, 3, 3) positive definite matrices. LAPACK would take them one at a time."""
+    a, b, c = matrices[:, 0], matrices[:, 1], matrices[:, 2]
+    adjugate = np.array([cross(b, c).T, cross(c, a).T, cross(a, b).T]).T
+    return adjugate / dot(a, adjugate[..., 0])[:, None, None]
 
 
 def face_cross(vertices: Floats, faces: Indices) -> Floats:
@@ -45,9 +69,13 @@ def face_normals(vertices: Floats, faces: Indices) -> Floats:
     return unit(face_cross(vertices, faces))
 
 
+def blend(corners: Floats, weights: Floats) -> Floats:
+    """One point on each of (f, 3, 3) triangles, from (f, 3) barycentric weights."""
+    return np.einsum("fc,fck->fk", weights, corners)
+
+
 def points_on_faces(vertices: Floats, faces: Indices, weights: Floats) -> Floats:
-    """One point on each face, from (f, 3) barycentric weights."""
-    return np.einsum("fc,fck->fk", weights, vertices.take(faces, axis=0))
+    return blend(vertices.take(faces, axis=0), weights)
 
 
 def draw_on_faces(
@@ -60,7 +88,7 @@ def draw_on_faces(
 
 def sum_rows(rows: Floats, groups: Indices, count: int) -> Floats:
     """Add up (n, k) rows by group number, giving (count, k)."""
-    return np.column_stack([np.bincount(groups, column, count) for column in rows.T])
+    return np.array([np.bincount(groups, column, count) for column in rows.T]).T
 
 
 def half_edges(faces: Indices) -> tuple[Indices, Indices]:
@@ -68,10 +96,10 @@ def half_edges(faces: Indices) -> tuple[Indices, Indices]:
     return faces.ravel(), faces[:, [1, 2, 0]].ravel()
 
 
-def next_half_edge(half_edge: Indices, steps: int = 1) -> Indices:
+def next_half_edge(half_edge: Indices, steps: int | Indices = 1) -> Indices:
     """Further round the same face."""
-    corner = np.remainder(half_edge, 3)
-    return np.add(half_edge, (corner + steps) % 3 - corner)
+    further = half_edge + steps
+    return further - 3 * (further // 3 - half_edge // 3)
 
 
 def edge_keys(start: Indices, end: Indices) -> Indices:
@@ -94,8 +122,8 @@ def twin_half_edges(faces: Indices) -> Indices:
     """For each half-edge, the one that runs the other way, or -1 on a border."""
     start, end = half_edges(faces)
     key, wanted = edge_keys(start, end), edge_keys(end, start)
-    order = np.argsort(key)
-    twin = order[np.searchsorted(key[order], wanted) % max(len(key), 1)]
+    order, turn, twin = np.argsort(key), np.argsort(wanted), np.empty(len(key), np.int64)
+    twin[turn] = order.take(np.searchsorted(key[order], wanted[turn]), mode="clip")  # Fast in order
     return np.where(key[twin] == wanted, twin, -1)
 
 

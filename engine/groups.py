@@ -7,21 +7,33 @@ import numpy as np
 from .geometry import Floats, Indices
 
 
-def members(groups: Indices, count: int, wanted: Indices) -> tuple[Indices, Indices]:
-    """Pairs each place in `wanted` with every place in `groups` that has the same number."""
-    sizes = np.bincount(groups, minlength=count)
-    place = np.repeat(np.arange(len(wanted)), sizes[wanted])
-    shift = np.cumsum(sizes)[wanted] - np.cumsum(sizes[wanted])
-    # Short integers are sorted by radix, which is several times faster.
-    order = np.argsort(groups.astype(np.min_scalar_type(count)), kind="stable")
-    return place, order.take(np.arange(len(place)) + shift.take(place))
+class Groups:
+    """The places in a list that hold each of `count` numbers."""
+
+    def __init__(self, numbers: Indices, count: int) -> None:
+        self.sizes = np.bincount(numbers, minlength=count)
+        self._ends = self.sizes.cumsum()
+        # Short integers are sorted by radix, which is several times faster.
+        self._order = numbers.astype(np.min_scalar_type(count)).argsort(kind="stable")
+
+    def members(self, wanted: Indices) -> tuple[Indices, Indices]:
+        """Pairs each place in `wanted` with every place in the list that has the same number."""
+        sizes = self.sizes[wanted]
+        place = np.arange(len(wanted)).repeat(sizes)
+        shift = self._ends[wanted] - sizes.cumsum()
+        return place, self._order[np.arange(len(place)) + shift[place]]
+
+
+def members(numbers: Indices, count: int, wanted: Indices) -> tuple[Indices, Indices]:
+    return Groups(numbers, count).members(wanted)
 
 
 def least_of_each(values: Floats, groups: Indices) -> Indices:
     """The place of each group's least value. Groups are numbered from 0, in order."""
-    starts = np.flatnonzero(np.diff(groups, prepend=-1))
-    least = np.flatnonzero(values == np.minimum.reduceat(values, starts)[groups])
-    return least[np.diff(groups[least], prepend=-1) > 0]
+    every = np.arange(groups[-1] + 1)
+    least = np.minimum.reduceat(values, groups.searchsorted(every))
+    places = np.flatnonzero(values == least[groups])
+    return places[groups[places].searchsorted(every)]
 
 
 def first_disjoint(

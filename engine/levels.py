@@ -10,7 +10,8 @@ from .attempts import Attempt, Fitted, Job
 from .finish.coarsen import coarsen
 from .finish.colours import vertex_colours
 from .finish.mirror import Mirror
-from .finish.orient import facing_out, with_true_normals
+from .finish.normals import with_true_normals
+from .finish.orient import facing_out
 from .finish.quality import assess
 from .geometry import Indices
 from .mesh import Mesh

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from .geometry import Floats, Mask
 from .prepare.cloud import Cloud
-from .prepare.neighbours import point_tree
 
 REACH = 0.45  # An evenly sampled surface has a point this near to nearly every spot.
 
@@ -19,9 +17,10 @@ class Target:
     normals: Floats  # The cloud's own, or predicted.
     wants_solid: bool = False  # Whether even real openings are to be closed
 
-    @property
+    @cached_property
     def points(self) -> Floats:
-        return self.cloud.points
+        """Column-major, as are `facing` and all else that has a row for each point."""
+        return np.asfortranarray(self.cloud.points, np.float64)
 
     @property
     def density(self) -> float:
@@ -34,12 +33,14 @@ class Target:
         return 0.2 if self.cloud.normals is None else 0.4
 
     @cached_property
-    def tree(self) -> KDTree:
-        return point_tree(self.points)
+    def facing(self) -> Floats:
+        """The normals, as lengths."""
+        return np.asfortranarray(self.normal_weight * self.normals, np.float64)
 
     def supports(self, spots: Floats, facing: Floats | None = None) -> Mask:
         """Which spots have a point close by, and one that faces their way if that is given."""
-        distance, near = self.tree.query(spots, 6, distance_upper_bound=REACH + self.cloud.noise)
+        reach = REACH + self.cloud.noise
+        distance, near = self.cloud.tree.query(spots, 6, distance_upper_bound=reach)
         found = np.isfinite(distance)
         if facing is not None:
             found &= np.einsum("nck,nk->nc", self.normals.take(near, 0, mode="clip"), facing) > 0

@@ -3,13 +3,15 @@ import pytest
 import trimesh
 
 from meshflow_addon.engine.finish.fit import fit_vertices
+from meshflow_addon.engine.finish.fitting import match
 from meshflow_addon.engine.finish.flip import flip_edges
-from meshflow_addon.engine.finish.orient import orient_outward
+from meshflow_addon.engine.finish.normals import with_true_normals
+from meshflow_addon.engine.finish.orient import facing_out, inside_out
 from meshflow_addon.engine.finish.quality import assess
 from meshflow_addon.engine.finish.refine import refine
 from meshflow_addon.engine.finish.simplify import simplify
 from meshflow_addon.engine.finish.split import split_edges
-from meshflow_addon.engine.finish.untangle import crossings, untangle
+from meshflow_addon.engine.finish.untangle import untangle
 from meshflow_addon.engine.progress import ignore_progress
 from meshflow_addon.engine.spatial.closest import closest_on_mesh
 
@@ -27,7 +29,7 @@ from shapes import (
 from stages import fitting_of, moved, rng, surface_of, target_of
 
 
-def inside_out(mesh):
+def inverted(mesh):
     return trimesh.Trimesh(mesh.vertices, mesh.faces[:, ::-1], process=False)
 
 
@@ -70,9 +72,9 @@ def test_handles_and_parts_are_given_up_for_a_tiny_budget():
 def test_the_fit_undoes_a_shake_despite_outliers(seed):
     truth = lump(seed, subdivisions=2).apply_scale(9)
     shaken = moved(truth, rng(seed).normal(np.array(truth.vertices), 0.15))
-    fitting = fitting_of(shaken, truth)
-    fitting.target.points[::50] += 0.6 * fitting.target.normals[::50]
-    fitting = fitting.edited(fitting.surface)
+    target = target_of(truth)
+    target.cloud.points[::50] += 0.6 * target.normals[::50]
+    fitting = match(surface_of(shaken), target, rng())
     for _ in range(5):
         fitting = fit_vertices(fitting)
     assert surface_error(fitting.surface, truth) < surface_error(shaken, truth) / 8
@@ -114,10 +116,10 @@ def test_a_wall_that_crosses_itself_is_untangled():
     vertices = np.array(truth.vertices)
     vertices[np.linalg.norm(vertices - [0, 0, 0.1], axis=1).argmin(), 2] = -0.2
     fitting = fitting_of(moved(truth, vertices), truth, noise=0.02)
-    assert len(crossings(fitting.surface))
+    assert len(fitting.surface.crossings)
     parted = untangle(fitting, rng()).surface
     assert_valid(parted)
-    assert not len(crossings(parted))
+    assert not len(parted.crossings)
 
 
 def test_parts_that_really_overlap_are_left():
@@ -127,16 +129,18 @@ def test_parts_that_really_overlap_are_left():
 
 def test_each_inverted_solid_is_turned_out():
     ring, bead = torus(), box((0.3, 0.3, 0.3))  # The bead is in the ring's bounds, not inside it.
-    surface = orient_outward(surface_of(ring, inside_out(bead)), False)
-    assert as_trimesh(surface).volume == pytest.approx(ring.volume + bead.volume)
+    surface = with_true_normals(
+        facing_out(fitting_of((ring + inverted(bead)).apply_scale(9))).surface
+    )
+    assert as_trimesh(surface).volume == pytest.approx(9**3 * (ring.volume + bead.volume))
     assert ((surface.normals * as_trimesh(surface).vertex_normals).sum(axis=1) > 0).all()
 
 
 def test_cavities_and_sheets_keep_their_side():
-    hollow, ceiling = surface_of(box((4, 4, 4)), inside_out(box())), surface_of(inside_out(sheet()))
+    hollow, ceiling = surface_of(box((4, 4, 4)), inverted(box())), surface_of(inverted(sheet()))
     for surface in (hollow, ceiling):
-        assert np.array_equal(orient_outward(surface, False).faces, surface.faces)
-    assert (orient_outward(ceiling, True).face_normals[:, 2] > 0).all()
+        assert not inside_out(surface, False).any()
+    assert inside_out(ceiling, True).all()
 
 
 def test_missing_parts_are_reported():

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ..geometry import Floats, Mask, half_edges, sum_rows
+from ..geometry import Floats, Mask, sum_rows
 from ..paint import to_linear, to_srgb
 from ..prepare.cloud import Cloud
 from ..prepare.neighbours import nearest
@@ -49,7 +49,7 @@ def vertex_colours(
 
 def _spread(surface: Surface, colours: Floats, is_known: Mask) -> tuple[Floats, Mask]:
     """Along the edges, to vertices that no point reached, such as those on a lid."""
-    start, end = half_edges(surface.faces)
+    start, end = surface.starts, surface.ends
     links = sparse.csr_array((np.ones(len(start)), (start, end)), (len(colours),) * 2)
     links = links + links.T
     while (is_next := ~is_known & ((votes := links @ (1.0 * is_known)) > 0)).any():

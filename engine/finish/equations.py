@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..geometry import Floats, Indices, dot
+from ..geometry import Floats, Indices, dot, inverses, transform
 
 STEPS = 6  # Each vertex is held mostly by its own faces, so a few are enough.
 
@@ -28,17 +28,17 @@ def solve(wanted: Sequence[Equations], count: int, stiffness: float) -> Floats:
     entries = (np.concatenate(part, axis=None) for part in (weights, columns))
     sums = sparse.csr_array((*entries, np.cumsum(widths) - 1), (len(widths) - 1, count))
     root = np.sqrt(np.concatenate(trust))
-    along, gather = np.vstack(directions) * root[:, None], sums.T
+    along, gather = np.ascontiguousarray(np.vstack(directions) * root[:, None]), sums.T
 
     # Each vertex's own 3 x 3 block is the preconditioner.
     squares = sparse.csc_array((sums.data**2, sums.indices, sums.indptr), gather.shape)
     blocks = squares @ np.einsum("ni,nj->nij", along, along).reshape(-1, 9)
-    inverse = np.linalg.inv(blocks.reshape(-1, 3, 3) + stiffness * np.eye(3))
+    inverse = inverses(blocks.reshape(-1, 3, 3) + stiffness * np.eye(3))
 
     residual = gather @ (along * (root * np.concatenate(gaps))[:, None])
     step, direction, previous = np.zeros_like(residual), np.zeros_like(residual), 1.0
     for _ in range(STEPS):
-        guess = np.einsum("vij,vj->vi", inverse, residual)
+        guess = transform(inverse, residual)
         size = float((residual * guess).sum())
         if size < 1e-12:
             break

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry import Floats, Indices, half_edges, undirected_keys, unit, vertices_of
+from ..geometry import Floats, Indices, undirected_keys, unit, vertices_of
 from ..surface import Surface
 from .seam import GAP, flat_faces
 
@@ -26,7 +26,7 @@ def halved(surface: Surface) -> Surface:
     vertices[~is_kept, 0] = vertices[~is_kept, 0].clip(max=-GAP / 100)
     vertices[is_flat, 0], is_kept[is_flat] = 0, True
 
-    start, end = half_edges(surface.faces)
+    start, end = surface.starts, surface.ends
     crossing = np.flatnonzero(is_kept[start] != is_kept[end])
     keys = undirected_keys(start[crossing], end[crossing])
     _, first, number = np.unique(keys, return_index=True, return_inverse=True)

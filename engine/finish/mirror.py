@@ -81,7 +81,7 @@ class Mirror:
             closest_on_mesh(probes, surface.vertices, surface.faces)[0]
             for probes in (points, points * REFLECTION)
         )
-        is_matched = image < own + np.quantile(own, 0.95) + near_distance(fitting.target)
+        is_matched = image < own + np.quantile(own, 0.95) + near_distance(fitting.target.cloud)
         if is_matched.mean() >= SYMMETRIC:
             return []
         name = MIRROR_AXES[self.axis]
@@ -161,6 +161,6 @@ def _box_centre(shape: Shape, target: Target, axis: int) -> float:
     beyond = beyond[np.isfinite(beyond).all(axis=1)]
     # A sample can stop well short of a mesh's sharp tip.
     reach = (8 if is_mesh else 1) * REACH
-    gap = target.tree.query(cloud.from_source(beyond), distance_upper_bound=reach)[0]
+    gap = target.cloud.tree.query(cloud.from_source(beyond), distance_upper_bound=reach)[0]
     ends = beyond[np.isfinite(gap), axis]
     return float(ends.min(initial=low) + ends.max(initial=high)) / 2

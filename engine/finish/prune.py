@@ -7,8 +7,9 @@ vertices regardless, fit again, and keep the result if it is as good.
 import numpy as np
 
 from .collapse import collapse, rate_collapses
-from .fit import FOLDED, fit_vertices, settle
+from .fit import fit_vertices, settle
 from .fitting import Fitting
+from .flip import FOLDED
 from .simplify import cheap_share, simplify
 
 # Costs and losses are multiples of a vertex's cost.
@@ -18,6 +19,7 @@ BOLD_LOSS = 0.7
 PLAIN = 64  # Vertices
 LEFTOVER_COST, LEFTOVER_LOSS = 1000, 3.5
 TRIES = 3
+HOPELESS = 12  # Fitting again never wins back a loss of this many times what is allowed.
 
 
 def without_noise(fitting: Fitting, rng: np.random.Generator) -> Fitting:
@@ -59,12 +61,19 @@ def may_have_leftovers(fitting: Fitting) -> bool:
 
 
 def _if_as_good(plainer: Fitting, fitting: Fitting, most_loss: float) -> Fitting | None:
-    plainer = settle(fit_vertices(plainer))
-    if (plainer.surface.bend_cosines < FOLDED).sum() > (
-        fitting.surface.bend_cosines < FOLDED
-    ).sum():
-        return None
     removed = len(fitting.surface.vertices) - len(plainer.surface.vertices)
-    change = fitting.loss(plainer.distance) - fitting.loss(fitting.distance)
-    lost = change[fitting.target.cloud.is_measured].mean() * len(change)
-    return plainer if lost <= most_loss * removed * fitting.vertex_cost else None
+    allowed, loss = most_loss * removed * fitting.vertex_cost, fitting.loss(fitting.distance)
+
+    def lost(other: Fitting) -> float:
+        change = fitting.loss(other.distance) - loss
+        return float(change[fitting.target.cloud.is_measured].mean()) * len(change)
+
+    if lost(plainer) > HOPELESS * allowed:
+        return None
+    plainer = settle(fit_vertices(plainer))
+    has_new_fold = _fold_count(plainer) > _fold_count(fitting)
+    return None if has_new_fold or lost(plainer) > allowed else plainer
+
+
+def _fold_count(fitting: Fitting) -> int:
+    return np.count_nonzero(fitting.surface.bend_cosines < FOLDED)

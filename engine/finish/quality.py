@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..prepare.cloud import Cloud
 from ..prepare.neighbours import nearest
 from ..spatial.closest import closest_on_mesh
 from ..spatial.winding import winding_numbers
-from ..target import REACH, Target
+from ..target import REACH
 from .fitting import Fitting
 from .prune import PLAIN, may_have_leftovers
-from .untangle import crossings
 
 NEAR = 0.02  # As a share of the source's size
 FAR = 3  # Times as far
@@ -57,11 +57,11 @@ class Quality:
         return [f"A small part of the source is missing. {advice}"] * self.has_lost_part
 
 
-def near_distance(target: Target) -> float:
+def near_distance(cloud: Cloud) -> float:
     """Within this of a point, a mesh covers it."""
     # Objects that stand far apart are no larger for it.
-    size = min(float(np.ptp(target.points, axis=0).max()), 2 * target.cloud.cells**0.5)
-    return max(NEAR * size, 3 * target.cloud.noise)
+    size = min(float(np.ptp(np.asfortranarray(cloud.points), axis=0).max()), 2 * cloud.cells**0.5)
+    return max(NEAR * size, 3 * cloud.noise)
 
 
 def assess(
@@ -69,7 +69,7 @@ def assess(
 ) -> Quality:
     """Points that only mirroring has buried still count."""
     surface, target = fitting.surface, fitting.target
-    near = near_distance(target)
+    near = near_distance(target.cloud)
     distance = fitting.distance.copy()
     missed = np.flatnonzero(distance > near)
     # Following a point from face to face can end short of its nearest one.
@@ -85,14 +85,14 @@ def assess(
         counts[missed] &= (inside < 0.75)[probe]
     far = counts & (distance > FAR * near)
     face, spots = surface.scatter(PROBES // 4, rng)
-    excess = (target.tree.query(spots)[0] - REACH).clip(min=0)
+    excess = (target.cloud.tree.query(spots)[0] - REACH).clip(min=0)
     return Quality(
         error=float(distance[counts].mean()),
         coverage=float((distance[counts] <= near).mean()),
         has_lost_part=bool(far.sum() >= LOST_POINTS),
         bare=float(excess @ surface.spot_areas(face) / target.cloud.cells),
         tears=tears,
-        crossing=len(np.unique(crossings(surface))) / len(surface.faces),
+        crossing=surface.crossing_share,
         noise=target.cloud.noise,
         may_have_leftovers=may_have_leftovers(fitting),
         clutter=min(len(surface.vertices), PLAIN) * (8 * target.cloud.noise + 0.2) / counts.sum(),

@@ -7,7 +7,7 @@ from ..progress import Progress
 from ..surface import Surface
 from ..target import Target
 from .fit import fit_vertices, settle
-from .fitting import Fitting, match
+from .fitting import Fitting, match, rematch
 from .prune import without_leftovers, without_noise
 from .seam import held, spent
 from .simplify import simplify
@@ -35,8 +35,7 @@ def refine(
 ) -> Fitting:
     """With `keeps_rows`, vertices are moved about only for a large gain, as quads need rows."""
     progress(0, STAGE_NAME)
-    fitting = fit_vertices(fit_vertices(match(surface, target, rng)))
-    fitting = settle(match(fitting.surface, target, rng))
+    fitting = settle(rematch(fit_vertices(match(surface, target, rng)), rng))
     fitting = without_noise(fitting, rng)
     while True:
         most = max(budget, int(STAGE * spent(fitting.surface, target)))

@@ -7,7 +7,7 @@ lies wholly in the plane, and so is its own image. Against any other target, the
 
 import numpy as np
 
-from ..geometry import Floats, Indices, Mask, half_edges, next_half_edge
+from ..geometry import Floats, Indices, Mask
 from ..surface import Surface
 from ..target import Target
 from .equations import Equations
@@ -47,12 +47,12 @@ def collapse_keeps_seam(surface: Surface, target: Target, edge: Indices) -> Mask
     seam = on_seam(surface.vertices, target)
     if not seam.any():
         return np.ones(len(edge), bool)
-    start, end = half_edges(surface.faces)
+    start, end = surface.starts, surface.ends
     a, b, twin = start[edge], end[edge], surface.twins[edge]
     links = np.append(start, end[surface.twins < 0]), np.append(end, start[surface.twins < 0])
     valence, to_seam = np.bincount(links[0]), np.bincount(links[0], seam[links[1]])
     # A vertex that joins the seam may bring no edge to it, but for those of the faces that go.
-    corners = 1 * seam[end[next_half_edge(edge)]] + (twin >= 0) * seam[end[next_half_edge(twin)]]
+    corners = 1 * seam[surface.apexes[edge]] + (twin >= 0) * seam[surface.apexes[twin]]
     joining = np.where(seam[a], b, a)
     may_join = (to_seam[joining] == 1 + corners) & (to_seam[joining] < valence[joining])
     # Where the seam is one edge long, the halves would be left touching at a point.
@@ -71,7 +71,7 @@ def surgery_keeps_seam(before: Surface, after: Surface, target: Target) -> bool:
     if not isinstance(target, HalfTarget):
         return True
     seam = on_seam(after.vertices, target)
-    start, end = half_edges(after.faces)
+    start, end = after.starts, after.ends
     along = seam[start] & seam[end]
     is_flat = np.repeat(flat_faces(after), 3)
     welds = not (along & (after.twins >= 0) & ~is_flat).any() and (after.vertices[:, 0] >= 0).all()
@@ -85,5 +85,5 @@ def flat_faces(half: Surface) -> Mask:
 
 
 def _open_edges(half: Surface) -> int:
-    start, end = (half.vertices[corners, 0] for corners in half_edges(half.faces))
+    start, end = half.vertices[half.starts, 0], half.vertices[half.ends, 0]
     return int(np.count_nonzero((half.twins < 0) & (start + end > 0)))

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..errors import MeshFlowError
 from ..geometry import Indices, vertices_of
-from ..groups import members
 from ..repair.surgery import cut_out
 from ..spatial.closest import closest_on_mesh
 from ..surface import Surface
@@ -78,7 +77,7 @@ def _cut_if_cheaper(
     surface: Surface, blocked: Indices, fitting: Fitting, price: float
 ) -> Surface | None:
     """Gives up a thin handle or a tiny part, if that loses less than the cheapest collapse."""
-    place, corner = members(surface.faces.ravel(), len(surface.vertices), blocked.ravel())
+    place, corner = surface.fans.members(blocked.ravel())
     area = np.bincount(place // 2, surface.areas[corner // 3], len(blocked))
     cost = area / 2 * fitting.loss(np.sqrt(area) / 4)  # A guess, to choose which are measured
     tries = CUTS_TRIED if np.isfinite(price) else None

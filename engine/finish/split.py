@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ..geometry import Floats, Indices, dot, half_edges, length, next_half_edge, unit
+from ..geometry import Floats, Indices, dot, next_half_edge, take, unit
 from ..groups import first_disjoint
 from ..surface import Surface
 from .fitting import Fitting
@@ -18,12 +18,8 @@ FAR = 0.5  # A point pulls no harder for being further off than this.
 def split_edges(fitting: Fitting, least_gain: float, most: int) -> Fitting:
     surface = fitting.surface
     gain, place, shift = _best_splits(fitting)
-    start, end = half_edges(surface.faces)
-    edge = np.flatnonzero(
-        (gain > least_gain)
-        & (surface.twins < np.arange(len(gain)))
-        & (length(surface.vertices[start] - surface.vertices[end]) > SHORTEST)
-    )
+    start, end, edge = surface.starts, surface.ends, surface.edges
+    edge = edge[(gain[edge] > least_gain) & (surface.lengths[edge] > SHORTEST)]
     edge = edge[np.argsort(-gain[edge], kind="stable")]
     claims = np.column_stack([edge // 3, surface.neighbours.flat[edge]]).tolist()
     edge = edge[first_disjoint(claims, claims)[:most]]
@@ -52,23 +48,30 @@ def _divided(surface: Surface, edge: Indices, new: Indices) -> Indices:
 
 def _best_splits(fitting: Fitting) -> tuple[Floats, Floats, Floats]:
     """For each half-edge: the loss that a new vertex would save, its place, and its move."""
-    surface, distance = fitting.surface, fitting.distance
-    count = len(surface.faces)
-    pull = fitting.offsets / np.maximum(distance / FAR, 1)[:, None]
-    trust = fitting.pulls * fitting.trust(length(pull))
-    # How far each point's spot would follow the new vertex, as (point, side, place).
-    own, following = fitting.weights[:, :, None], fitting.weights[:, [1, 2, 0], None]
-    follows = np.minimum(own / (1 - PLACES), following / PLACES).reshape(-1, 9)
-    rows = np.arange(len(distance) + 1)
+    surface, point = fitting.surface, np.flatnonzero(fitting.pulls)
+    face, weights, distance = (
+        fitting.face[point],
+        take(fitting.weights, point),
+        fitting.distance[point],
+    )
+    pull = take(fitting.target.points, point) - fitting.spots(point)
+    pull /= np.maximum(distance / FAR, 1)[:, None]
+    trust = fitting.trust(np.minimum(distance, FAR))
+    # How far each point's spot would follow the new vertex, as (side, place, point).
+    own, following, places = weights.T[:, None], weights.T[[1, 2, 0], None], PLACES[:, None]
+    follows = np.minimum(own / (1 - places), following / places).reshape(9, -1).T.copy()
+    by_face = sparse.csc_array(
+        (trust, face, np.arange(len(face) + 1)), (len(surface.faces), len(face))
+    )
 
     def by_edge(values: Floats, factor: Floats) -> Floats:
-        by_face = sparse.csc_array((factor, fitting.face, rows), (count, len(factor)))
+        by_face.data = factor
         sums = (by_face @ values).reshape(-1, len(PLACES))
-        return sums + np.where(surface.twins[:, None] < 0, 0, sums[surface.twins, ::-1])
+        return sums + (surface.twins[:, None] >= 0) * sums.take(surface.twins, axis=0)[:, ::-1]
 
     force = np.stack([by_edge(follows, trust * axis) for axis in pull.T], axis=-1)
     squares = follows**2
-    support = by_edge(squares, 1.0 * fitting.pulls)
+    support = by_edge(squares, np.ones(len(face)))
     inertia = by_edge(squares, trust) * (1 + DOUBT / (support + 1e-9)) + 1e-9
     gain = dot(force, force) / inertia
     best = np.arange(len(gain)), gain.argmax(axis=1)

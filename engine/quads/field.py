@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..geometry import Floats, Indices, cross, dot, half_edges, length, sum_rows, unit
+from ..geometry import Floats, Indices, cross, dot, length, sum_rows, take, unit
 from ..surface import Surface
 
 SMOOTHING_STEPS = 8
@@ -25,7 +25,7 @@ class Field:
     @classmethod
     def along(cls, surface: Surface, diagonals: Indices) -> Self:
         """The smoothed directions of all edges but the diagonals, which are half-edges."""
-        start, end = half_edges(surface.faces)
+        start, end = surface.starts, surface.ends
         count = len(surface.vertices)
         normals = unit(sum_rows(np.repeat(surface.crosses, 3, axis=0), start, count))
         first = unit(cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
@@ -48,7 +48,7 @@ class Field:
 
     def straying(self, quads: Indices, *sides: Floats) -> Floats:
         """From 0 to 1: how far the (n, 4, 3) sides that meet at each corner are off the rows."""
-        tangents, wanted = self.tangents[quads], self.crosses[quads].conj()
+        tangents, wanted = take(self.tangents, quads), take(self.crosses, quads).conj()
         agreement = [(_cross_of(tangents, side) * wanted).real.mean(axis=1) for side in sides]
         return (1 - np.mean(agreement, axis=0)) / 2
 

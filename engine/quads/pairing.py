@@ -4,7 +4,7 @@ import numpy as np
 
 from ..finish.fitting import Fitting
 from ..finish.refine import without_flat_faces
-from ..finish.untangle import crossings, untangle
+from ..finish.untangle import untangle
 from ..geometry import Indices, undirected_keys
 from ..progress import Progress
 from ..surface import Surface
@@ -12,7 +12,7 @@ from .field import Field
 from .matching import best_mates, improved
 from .recut import recut, turn_diagonals
 from .relax import relax
-from .worth import Taste, corners_beside, edge_worths
+from .worth import Taste, edge_worths
 
 ROUNDS, RECUTS = 6, 2
 PRICE = 1.0  # The loss that a quad is worth, as a multiple of a typical quad's own
@@ -29,7 +29,7 @@ def pair_up(
     price = PRICE * points_per_quad * error**2
     swing = SWING * points_per_quad / fitting.target.density * max(error, LEAST_ERROR)
     mates = best_mates(fitting.surface.neighbours, edge_worths(fitting, Taste(swing)))
-    crossed = len(crossings(fitting.surface))
+    crossed = len(fitting.surface.crossings)
     for done in range(ROUNDS):
         progress(done / ROUNDS, "Making quads")
         field = Field.along(fitting.surface, _diagonals(fitting.surface, mates))
@@ -42,7 +42,7 @@ def pair_up(
         fitting = turn_diagonals(fitting, mates, swing, None)
         fitting = relax(fitting, _diagonals(fitting.surface, mates), field, price)
 
-    if len(crossings(fitting.surface)) > crossed:
+    if len(fitting.surface.crossings) > crossed:
         fitting = untangle(fitting, rng, keeps_faces=True)
     fitting = without_flat_faces(fitting, rng)
     surface = fitting.surface
@@ -51,16 +51,16 @@ def pair_up(
         surface, improved(mates, surface.neighbours, edge_worths(fitting, Taste(swing, field)))
     )
     # Two quads must not share their other diagonal either.
-    other = undirected_keys(*corners_beside(surface, edge)[:, 1::2].T)
+    other = undirected_keys(*surface.quads_round(edge)[:, 1::2].T)
     edge = edge[np.sort(np.unique(other, return_index=True)[1])]
-    return fitting, np.column_stack([edge, surface.twins[edge]]) // 3
+    return fitting, surface.faces_beside(edge)
 
 
 def polygons_of(surface: Surface, pairs: Indices) -> list[list[int]]:
     """The quads, each starting at its diagonal, and then the triangles that are left."""
     mates = np.arange(len(surface.faces))
     mates[pairs] = pairs[:, ::-1]
-    quads = corners_beside(surface, _diagonals(surface, mates))
+    quads = surface.quads_round(_diagonals(surface, mates))
     return [*quads.tolist(), *np.delete(surface.faces, pairs.ravel(), axis=0).tolist()]
 
 

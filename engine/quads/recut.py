@@ -4,10 +4,10 @@ import numpy as np
 
 from ..finish.fitting import Fitting
 from ..finish.flip import accuracy_gain, flippable, with_flips
-from ..geometry import Floats, Indices, cross, next_half_edge, unit
+from ..geometry import Floats, Indices, cross, dot, next_half_edge, take, unit
 from ..groups import first_disjoint
 from .matching import pair_worths
-from .worth import CREASE, Taste, corners_beside, is_cut_short, swings, worth_of
+from .worth import CREASE, Taste, is_cut_short, swings, worth_of
 
 LEAST_GAIN = 0.01
 
@@ -17,9 +17,9 @@ def turn_diagonals(
 ) -> Fitting:
     """Within nearly flat quads: at random, which offers other pairings, or else to the shorter."""
     surface, (edge, turned) = fitting.surface, flippable(fitting)
-    pair = np.column_stack([edge, surface.twins[edge]]) // 3
-    quads = corners_beside(surface, edge)
-    corners = surface.vertices[quads]
+    pair = surface.faces_beside(edge)
+    quads = surface.quads_round(edge)
+    corners = take(surface.vertices, quads)
     is_wanted = ~is_cut_short(corners) if rng is None else rng.random(len(edge)) < 0.5
     chosen = np.flatnonzero(is_wanted & (mates[pair[:, 0]] == pair[:, 1]))
     is_sound = worth_of(quads[chosen], fitting, Taste(np.inf)) > 0
@@ -33,12 +33,12 @@ def recut(
     """Flips the edges between polygons. `price` is the loss that a perfect quad is worth."""
     surface = fitting.surface
     edge, turned = flippable(fitting)
-    pair = np.column_stack([edge, surface.twins[edge]]) // 3
-    a, b, c = surface.vertices[turned.transpose(2, 0, 1)]
+    pair = surface.faces_beside(edge)
+    a, b, c = take(surface.vertices, turned).transpose(2, 0, 1, 3)
     normals = unit(cross(b - a, c - a))
-    cosine = (normals @ surface.face_normals[pair].transpose(0, 2, 1)).min(axis=(1, 2))
+    cosine = dot(normals[:, None], take(surface.face_normals, pair)[:, :, None]).min(axis=(1, 2))
     is_open = (cosine > np.cos(np.radians(CREASE))) & (mates[pair[:, 0]] != pair[:, 1])
-    is_open &= swings(surface.vertices[corners_beside(surface, edge)]) < taste.swing
+    is_open &= swings(take(surface.vertices, surface.quads_round(edge))) < taste.swing
     edge, turned, pair = edge[is_open], turned[is_open], pair[is_open]
 
     partners, gain = _new_partners(fitting, mates, edge, turned, taste)
@@ -62,7 +62,7 @@ def _new_partners(
 ) -> tuple[Indices, Floats]:
     """For the two faces of each flip: the best mates that would be free, and their total worth."""
     surface, twin = fitting.surface, fitting.surface.twins[edge]
-    pair = np.column_stack([edge, twin]) // 3
+    pair = surface.faces_beside(edge)
     # The faces (a, d, c) and (b, c, d) have the outer sides ca and ad, and db and bc.
     steps = ((edge, 2), (twin, 1), (twin, 2), (edge, 1))
     sides = np.column_stack([next_half_edge(*step) for step in steps])
@@ -70,7 +70,7 @@ def _new_partners(
     is_free = (surface.twins[sides] >= 0) & (
         (mates[beyond] == beyond) | (mates[beyond] == sides // 3)
     )
-    quads = corners_beside(surface, sides[is_free])
+    quads = surface.quads_round(sides[is_free])
     quads[:, 3] = turned.reshape(-1, 6)[:, [1, 2, 4, 5]][is_free]
     values = np.zeros(sides.shape)
     values[is_free] = worth_of(quads, fitting, taste)

@@ -7,9 +7,9 @@ from ..finish.fit import fit_vertices
 from ..finish.fitting import Fitting
 from ..finish.flatness import closing_diagonals
 from ..finish.untangle import without_new_tangles
-from ..geometry import Indices, dot, half_edges, length, unit
+from ..geometry import Indices, dot, length, take, unit
 from .field import Field
-from .worth import Taste, corners_beside, worth_of
+from .worth import Taste, worth_of
 
 FLATNESS = 0.15  # The weight of the gap between the diagonals, against the quad's points
 MOST_FOR_FLATNESS = 1.0  # In quads
@@ -20,7 +20,7 @@ EVENNESS, MENDING = 0.3, 30.0  # Likewise for being far from a parallelogram: us
 def relax(fitting: Fitting, diagonals: Indices, field: Field, price: float) -> Fitting:
     """`price` is the loss that a perfect quad is worth."""
     surface = fitting.surface
-    start, end = half_edges(surface.faces)
+    start, end = surface.starts, surface.ends
     is_side = np.ones(len(start), bool)
     is_side[diagonals] = is_side[surface.twins[diagonals]] = False
     ends = np.column_stack([start, end])[is_side]
@@ -40,8 +40,8 @@ def relax(fitting: Fitting, diagonals: Indices, field: Field, price: float) -> F
 
 def _evening(fitting: Fitting, diagonals: Indices, price: float) -> Equations:
     """Draws the middles of each quad's diagonals together, along each axis."""
-    quads, signs = corners_beside(fitting.surface, diagonals), np.array([1.0, -1, 1, -1])
-    corners = fitting.surface.vertices[quads]
+    quads, signs = fitting.surface.quads_round(diagonals), np.array([1.0, -1, 1, -1])
+    corners = take(fitting.surface.vertices, quads)
     size = length(corners[:, :2] - corners[:, 2:]).min(axis=1) ** 2 + 0.02
     trust = price * np.where(worth_of(quads, fitting, Taste(np.inf)) > 0, EVENNESS, MENDING) / size
     weights, axes = np.tile(signs, (3 * len(quads), 1)), np.tile(np.eye(3), (len(quads), 1))

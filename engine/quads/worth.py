@@ -5,19 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..finish.fitting import Fitting
-from ..geometry import (
-    Floats,
-    Indices,
-    Mask,
-    cross,
-    dot,
-    half_edges,
-    length,
-    next_half_edge,
-    undirected_keys,
-    unit,
-)
-from ..surface import Surface
+from ..geometry import Floats, Indices, Mask, cross, dot, length, take, unit
 from .field import Field
 
 # Angles are in degrees.
@@ -27,13 +15,6 @@ MENDABLE = 20
 MOST_TWIST = 16.0  # The gap between the diagonals, as a multiple of the fit's tolerance
 # A perfect quad is worth 1, and any allowed one more than nothing.
 SKEW_COST, TWIST_COST, STRAY_COST = 0.35, 0.25, 0.35
-
-
-def corners_beside(surface: Surface, edge: Indices) -> Indices:
-    """The (n, 4) quads that have these half-edges as the diagonal from corner 0 to corner 2."""
-    start, end = half_edges(surface.faces)
-    right, left = end[next_half_edge(surface.twins[edge])], end[next_half_edge(edge)]
-    return np.column_stack([start[edge], right, end[edge], left])
 
 
 class Taste(NamedTuple):
@@ -56,7 +37,7 @@ def is_cut_short(corners: Floats) -> Mask:
 
 def worth_of(quads: Indices, fitting: Fitting, taste: Taste) -> Floats:
     """0 for those that are concave, creased, or too twisted for either diagonal to do."""
-    corners = fitting.surface.vertices[quads]
+    corners = take(fitting.surface.vertices, quads)
     after = unit(np.roll(corners, -1, axis=1) - corners)
     before = np.roll(after, 1, axis=1)
     normal = unit(cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1]))
@@ -78,10 +59,9 @@ def worth_of(quads: Indices, fitting: Fitting, taste: Taste) -> Floats:
 def edge_worths(fitting: Fitting, taste: Taste) -> Floats:
     """For each half-edge, that of the quad which has it as a diagonal."""
     surface = fitting.surface
-    edge = np.flatnonzero(surface.twins > np.arange(len(surface.twins)))
-    quads, worth = corners_beside(surface, edge), np.zeros(len(surface.twins))
+    edge, worth = surface.inner_edges, np.zeros(len(surface.twins))
+    quads = surface.quads_round(edge)
     # If the other diagonal is an edge already, a program that picks it gives it four faces.
-    other, edges = undirected_keys(*quads[:, 1::2].T), undirected_keys(*half_edges(surface.faces))
-    worth[edge] = worth_of(quads, fitting, taste) * ~np.isin(other, edges)
+    worth[edge] = worth_of(quads, fitting, taste) * ~surface.are_joined(quads[:, 1], quads[:, 3])
     worth[surface.twins[edge]] = worth[edge]
     return worth

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry import Indices, cross, half_edges, length, unit
+from ..geometry import Indices, cross, length, unit
 from ..spatial.rays import spread_axes, visible
 from ..surface import Surface
 from ..target import REACH, Target
@@ -23,7 +23,7 @@ def close_holes(surface: Surface) -> Surface:
 def torn_share(surface: Surface, target: Target) -> float:
     """The length of visible borders that the points continue beyond, for each unit of area."""
     border = np.flatnonzero(surface.twins < 0)
-    start, end = (surface.vertices[corners[border]] for corners in half_edges(surface.faces))
+    start, end = surface.tips(border)
     outward = unit(cross(end - start, surface.face_normals[border // 3]))
     beyond = (start + end) / 2 + 2 * REACH * outward
     torn = np.flatnonzero(target.supports(beyond))
@@ -56,7 +56,7 @@ def _should_close(
 ) -> bool:
     closed = with_patches(surface, [loop], [patch])
     lid = closed.with_faces(closed.faces[len(surface.faces) :])
-    start, end = (surface.vertices[corners[loop]] for corners in half_edges(surface.faces))
+    start, end = surface.tips(loop)
     sides, area = length(end - start), lid.areas.sum()
     is_small = area < SMALL_SHARE * part_area
     density = target.density * target.cloud.is_measured.mean()
@@ -72,6 +72,6 @@ def _should_close(
         return False
     side = rng.choice(len(loop), 32, p=sides / sides.sum())
     rim = start[side] + rng.random((len(side), 1)) * (end - start)[side]
-    near = np.concatenate(target.tree.query_ball_point(rim, 0.7)).astype(int)
+    near = np.concatenate(target.cloud.tree.query_ball_point(rim, 0.7)).astype(int)
     crisp = len(rim) * density * np.pi * 0.7**2 / 2
     return bool(target.cloud.is_measured[near].sum() < SHADOW * crisp)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..geometry import Floats, Indices, Mask, cross, dot, half_edges, length, unit
+from ..geometry import Floats, Indices, Mask, cross, dot, length, unit
 from ..surface import Surface
 
 LONGEST_LOOP = 96  # The best patch takes cubic time, so longer loops are halved first.
@@ -15,7 +15,7 @@ FORBIDDEN = 1e12
 
 def border_loops(surface: Surface) -> Iterator[Indices]:
     """Each hole's half-edges, in the order that a patch runs: against their direction."""
-    start, end = half_edges(surface.faces)
+    start, end = surface.starts, surface.ends
     border = np.flatnonzero(surface.twins < 0)
     arriving = dict(zip(end[border].tolist(), border.tolist(), strict=True))
     while arriving:
@@ -27,7 +27,7 @@ def border_loops(surface: Surface) -> Iterator[Indices]:
 
 def patch_for(surface: Surface, loop: Indices) -> Indices | None:
     """The smallest, smoothest faces on the loop's own vertices, or None if no valid ones exist."""
-    start, end = half_edges(surface.faces)
+    start, end = surface.starts, surface.ends
     ring = end[loop]
     if len(loop) == 3 and np.ptp(loop // 3) == 0:
         return None  # A lone triangle
@@ -42,7 +42,7 @@ def patch_for(surface: Surface, loop: Indices) -> Indices | None:
 
 def with_patches(surface: Surface, loops: list[Indices], patches: list[Indices | None]) -> Surface:
     """A loop without a patch is closed by a fan round a new vertex."""
-    start, end = half_edges(surface.faces)
+    start, end = surface.starts, surface.ends
     vertices, normals, faces = [surface.vertices], [surface.normals], [surface.faces]
     for loop, patch in zip(loops, patches, strict=True):
         if patch is None:

@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from ..geometry import Floats, Indices, Mask, dot, face_cross, unit
-from .tree import BoxTree
+from ..geometry import Floats, Indices, Mask, cross, dot, take, undirected_keys, unit
+from .tree import BoxTree, Pairs
+
+FEW_PAIRS = 2**20  # Up to this many, comparing every box is quicker than building a tree.
+GRAZING = 1e-6  # Faces at a smaller angle lie in one plane.
 
 
 def crossing_pairs(
@@ -16,44 +19,54 @@ def crossing_pairs(
     `among`, only the pairs that include one of those faces are found.
     """
     chosen = np.arange(len(faces)) if among is None else np.unique(among)
-    found = [np.empty((0, 2), np.int64)]
     if not len(chosen):
-        return found[0]
+        return np.empty((0, 2), np.int64)
     vertices = vertices.astype(np.float64, copy=False)
-    tree = BoxTree(vertices, faces)
-    corners, normals = vertices[faces], unit(face_cross(vertices, faces))
-    columns, normal_columns = corners.transpose(2, 1, 0).copy(), normals.T.copy()
+    corners = take(vertices, faces)
+    normals = unit(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
 
     def heights(source: Indices, target: Indices) -> Floats:
-        """(3, n) heights of the sources' corners over the targets' planes."""
-        offsets = columns.take(source, axis=2) - columns[:, :1].take(target, axis=2)
-        return np.einsum("kcn,kn->cn", offsets, normal_columns.take(target, axis=1))
+        """(n, 3) heights of the sources' corners over the targets' planes."""
+        offsets = take(corners, source) - take(corners[:, :1], target)
+        return np.einsum("nck,nk->nc", offsets, take(normals, target))
+
+    def straddles(height: Floats, by: float) -> Mask:
+        return (height.min(axis=1) < -by) & (height.max(axis=1) > by)
 
     # Two chosen faces find each other, and only the earlier one keeps the pair.
-    turn = np.full(len(faces), len(chosen))
+    turn, found = np.full(len(faces), len(chosen)), [np.empty(0, np.int64)]
     turn[chosen] = np.arange(len(chosen))
-    for query, other in tree.in_boxes(tree.low[chosen], tree.high[chosen]):
-        kept = np.flatnonzero(query < turn.take(other))
-        own, other = chosen.take(query.take(kept)), other.take(kept)
+    for query, other in _touching_boxes(vertices, faces, chosen):
+        kept = np.flatnonzero(query < turn[other])
+        own, other = chosen[query[kept]], other[kept]
+        for _ in range(2):  # Each must reach through the other's plane.
+            kept = np.flatnonzero(straddles(heights(own, other), GRAZING * margin))
+            own, other = other[kept], own[kept]
         source, target = np.concatenate([own, other]), np.concatenate([other, own])
-        height = heights(source, target)
-        rows = np.flatnonzero((height.min(axis=0) < -margin) & (height.max(axis=0) > margin))
-        source, target = source[rows], target[rows]
-        hit = _pierces(corners[source], height.T[rows], corners[target], normals[target], margin)
-        found.append(np.column_stack([source[hit], target[hit]]))
-    return np.unique(np.sort(np.vstack(found), axis=1), axis=0)
+        triangles = take(corners, source), take(corners, target)
+        hit = _pierces(*triangles, heights(source, target), take(normals, target), margin)
+        found.append(undirected_keys(source[hit], target[hit]))
+    return np.column_stack(np.divmod(np.unique(np.concatenate(found)), 1 << 32))
+
+
+def _touching_boxes(vertices: Floats, faces: Indices, chosen: Indices) -> Pairs:
+    corners = take(vertices, faces)
+    low, high = corners.min(axis=1), corners.max(axis=1)
+    if len(chosen) * len(faces) > FEW_PAIRS:
+        return BoxTree(vertices, faces).in_boxes(low[chosen], high[chosen])
+    touches = np.ones((len(chosen), len(faces)), bool)
+    for lows, highs in zip(low.T.astype(np.float32), high.T.astype(np.float32), strict=True):
+        touches &= (lows[chosen, None] <= highs) & (highs[chosen, None] >= lows)
+    return iter([np.divmod(np.flatnonzero(touches), len(faces))])
 
 
 def _pierces(
-    sources: Floats, height: Floats, targets: Floats, normals: Floats, margin: float
-) -> Mask:
-    """For (n, 3, 3) triangles, given the (n, 3) heights of the sources over their targets."""
+    sources: Floats, targets: Floats, height: Floats, normals: Floats, margin: float
+) -> Indices:
+    """Which of (n, 3, 3) triangles do, given their (n, 3) heights over their targets."""
     row, below, above = np.nonzero((height < -margin)[:, :, None] & (height > margin)[:, None])
     start, end = sources[row, below], sources[row, above]
     share = height[row, below] / (height[row, below] - height[row, above])
-    spot = start + share[:, None] * (end - start)
-    targets = targets[row]
-    inward = unit(np.cross(normals[row, None], targets[:, [1, 2, 0]] - targets))
-    hit = np.zeros(len(sources), bool)
-    hit[row[(dot(spot[:, None] - targets, inward) > margin).all(axis=1)]] = True
-    return hit
+    spot, targets = start + share[:, None] * (end - start), take(targets, row)
+    inward = unit(cross(take(normals, row)[:, None], targets[:, [1, 2, 0]] - targets))
+    return row[(dot(spot[:, None] - targets, inward) > margin).all(axis=1)]
