@@ -112,6 +112,14 @@ def test_sampling_never_reads_from_the_device(engine, slots):
     assert (latents.shape, latents.dtype) == ((1, slots, 12), torch.float32)
 
 
+@pytest.mark.parametrize(("budget", "steps"), [(8, 2), (30, 3), (None, 3)])
+@torch.inference_mode()
+def test_only_a_sparse_request_saves_a_step(engine, budget, steps):
+    inputs, taken = (randn(1, 48, width).to(engine.model.device) for width in (12, 256, 3)), []
+    engine.model.sample(*inputs, budget, taken.append)
+    assert len(taken) == steps
+
+
 @torch.inference_mode()
 def test_the_vae_reconstructs_a_mesh():
     model, truth = load_model(BUNDLED, torch.device("cpu"), torch.float32), lump(0, subdivisions=2)

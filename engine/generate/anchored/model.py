@@ -28,7 +28,7 @@ from .slots import Slots, assign_slots, place_slots, view_from
 from .vae import latent_offsets
 
 OFFSET_DOUBT = 0.06  # The flow's typical error in a vertex's position.
-LAST_TIME = 1 / 3  # The last step starts no earlier: the decoder learned to read late guesses.
+CROWDED = 0.35  # With this share of vertices, slots need every step to agree on who takes which.
 SAME_CORNER = 0.08  # Slots whose vertices are closer than this have chosen the same one.
 
 
@@ -146,8 +146,9 @@ class AnchoredModel:
         def velocity(latents: Tensor, time: float) -> Tensor:
             return self.network.flow(latents, torch.full_like(count, time), context, anchors, count)
 
-        steps = self.config.steps
-        times = [*np.linspace(1, min(1 / steps, LAST_TIME), steps).tolist(), 0]
+        times = np.linspace(1, 0, self.config.steps + 1).tolist()
+        if self.config.steps > 2 and 0 < (budget or 0) < CROWDED * noise.shape[1]:
+            del times[1]
         return integrate(velocity, noise, times, after_step)
 
     def _batch(self, array: Floats) -> Tensor:

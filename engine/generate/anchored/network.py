@@ -20,9 +20,9 @@ class AnchoredNetwork(nn.Module):
     def place(self, device: torch.device, precision: torch.dtype) -> None:
         """Layers that make features use `precision`. Those that give results stay exact."""
         self.to(device, torch.float32)
-        encoder = self.cloud_encoder
-        layers = [encoder.near, encoder.far, encoder.mix, self.flow.embed, self.vae.decoder.embed]
-        layers += [self.flow.out[0], self.vae.decoder.out[0]]
+        encoder, decoder = self.cloud_encoder, self.vae.decoder
+        layers: list[nn.Module] = [encoder.near, encoder.far, encoder.mix]
+        layers += [self.flow.embed, self.flow.out[0], decoder.embed, decoder.out[0]]
         for block in self.modules():
             if isinstance(block, Block):
                 layers += block.children()
