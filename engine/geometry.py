@@ -88,7 +88,7 @@ def draw_on_faces(
 
 def sum_rows(rows: Floats, groups: Indices, count: int) -> Floats:
     """Add up (n, k) rows by group number, giving (count, k)."""
-    return np.array([np.bincount(groups, column, count) for column in rows.T]).T
+    return np.array([np.bincount(groups, column, count) for column in rows.T], float).T
 
 
 def half_edges(faces: Indices) -> tuple[Indices, Indices]:

@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import trimesh
 
 from meshflow_addon.engine.finish.fit import fit_vertices
-from meshflow_addon.engine.finish.fitting import match
+from meshflow_addon.engine.finish.fitting import match, rematch
 from meshflow_addon.engine.finish.flip import flip_edges
 from meshflow_addon.engine.finish.normals import with_true_normals
 from meshflow_addon.engine.finish.orient import facing_out, inside_out
@@ -78,6 +80,28 @@ def test_the_fit_undoes_a_shake_despite_outliers(seed):
     for _ in range(5):
         fitting = fit_vertices(fitting)
     assert surface_error(fitting.surface, truth) < surface_error(shaken, truth) / 8
+
+
+def test_points_find_their_faces_after_a_small_edit():
+    truth = lump(0, subdivisions=2).apply_scale(9)
+    fitting = fitting_of(truth, noise=0.02)
+    vertices = fitting.surface.vertices.copy()
+    vertices[::60] += 0.4
+    after = fitting.edited(fitting.surface.with_vertices(vertices))
+    points = fitting.target.points
+    assert (
+        np.isclose(after.distance, closest_on_mesh(points, vertices, truth.faces)[0]).mean() > 0.995
+    )
+    gaps = np.linalg.norm(points - after.spots(np.arange(len(points))), axis=1)
+    assert gaps == pytest.approx(after.distance)
+
+
+def test_points_on_the_wrong_side_of_a_wall_are_searched_for_again():
+    truth = box((12, 12, 0.2))
+    fitting = fitting_of(truth)
+    top = np.full_like(fitting.face, truth.face_normals[:, 2].argmax())
+    wrong = replace(fitting, face=top, heights=fitting.target.points[:, 2] - 0.1)
+    assert (rematch(wrong, rng()).distance < 1e-9).mean() > 0.99
 
 
 def test_a_flip_restores_a_crease():

@@ -5,10 +5,11 @@ import pytest
 import trimesh
 
 from meshflow_addon.engine.geometry import points_on_faces
-from meshflow_addon.engine.spatial import tree
+from meshflow_addon.engine.spatial import crossings, planes, tree
 from meshflow_addon.engine.spatial.closest import closest_on_mesh
 from meshflow_addon.engine.spatial.crossings import crossing_pairs
 from meshflow_addon.engine.spatial.rays import spread_axes, visible
+from meshflow_addon.engine.spatial.triangles import nearest_on_faces
 
 from shapes import box, lump
 
@@ -18,6 +19,8 @@ FLAT = [[0, 0, 0], [4, 0, 0], [0, 4, 0]]
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(tree, "CHUNK", 200)
+    monkeypatch.setattr(planes, "CHUNK", 200)
+    monkeypatch.setattr(crossings, "FEW_PAIRS", 270)
 
 
 def tangle(seed, count):
@@ -132,3 +135,30 @@ def test_no_ray_leaves_a_solid_through_an_edge_or_a_corner():
     axes = np.vstack([np.eye(3), np.full(3, 3**-0.5), spread_axes(4)])
     assert not visible(vertices / 2, vertices, faces, axes, 1e-4).any()
     assert visible(solid.triangles_center, vertices, faces, axes, 1e-4).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_planes_find_the_nearest_spot_of_any_triangle(seed):
+    vertices, faces = tangle(seed, 40)
+    rng = np.random.default_rng(seed)
+    face = rng.integers(len(faces), size=900)
+    points = points_on_faces(vertices, faces[face], rng.dirichlet(np.ones(3), len(face)))
+    points += rng.normal(size=points.shape) * rng.random((len(face), 1)) ** 4
+    table, (squared, weights) = (
+        planes.Planes(vertices[faces]),
+        nearest_on_faces(points, vertices, faces[face]),
+    )
+    places = table.locate(points, face)
+    assert places.squared == pytest.approx(squared)
+    assert 100 < (inside := places.margin > 0).sum() < 800
+    projected = table.weights(table.project(points, face)[0], face)
+    assert projected[inside] == pytest.approx(weights[inside])
+    following = weights[np.arange(len(face)), (places.side + 1) % 3]
+    assert places.share[~inside] == pytest.approx(following[~inside], abs=1e-9)
+
+
+def test_a_face_without_area_attracts_no_point():
+    corners = np.array([[[0, 0, 0], [1, 0, 0], [2, 0, 0]], [[1, 1, 1]] * 3], float)
+    places = planes.Planes(corners).locate(np.full((2, 3), 5.0), np.arange(2))
+    assert (places.squared > 100).all()
+    assert np.isfinite(places.share).all()

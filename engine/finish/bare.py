@@ -11,7 +11,8 @@ from ..target import Target
 PROBES = 0.7 * np.eye(3) + 0.1  # Barycentric weights: one spot towards each corner
 USUAL_GAP = 0.3
 FAIR_SHARE = 0.8
-CHANCE = 0.5  # Standard deviations by which a face may fall short of that
+CHANCE = 1.0  # Standard deviations by which a face may fall short of that
+MANY = 2000  # Spots that are worth starting threads for
 LID = 2.0  # A spot further out is on a lid over an opening, which should stay flat.
 
 
@@ -30,7 +31,7 @@ def bare_spots(surface: Surface, target: Target, point_counts: Indices) -> BareS
     face = np.repeat(np.flatnonzero(is_short), len(PROBES))
     weights = np.tile(PROBES, (len(face) // len(PROBES), 1))
     spots = blend(take(surface.corners, face), weights)
-    gap, near = target.cloud.tree.query(spots, eps=0.3)
+    gap, near = target.cloud.tree.query(spots, eps=0.3, workers=-1 if len(spots) > MANY else 1)
     bare = np.flatnonzero((gap > USUAL_GAP) & (gap < (LID if target.wants_solid else np.inf)))
     towards = (take(target.points, near[bare]) - spots[bare]) / gap[bare, None]
     points = expected[face[bare]] / len(PROBES)

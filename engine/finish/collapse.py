@@ -58,13 +58,13 @@ def rate_collapses(
     ends = np.array([surface.starts[edge], surface.ends[edge]]).T
     planes = _Planes(surface)
     position, rough_cost = planes.best_positions(ends, target)
-    chosen = np.argsort(rough_cost, kind="stable")[:count]
+    chosen = np.argsort(rough_cost)[:count]
     edge, ends, position = edge[chosen], ends.take(chosen, axis=0), take(position, chosen)
     folds, growth = _reshaping(surface, ends, position)
     cost = planes.costs(ends, position, loss) + growth * loss(np.sqrt(growth) / 4)
     allowed = _keeps_topology(surface, edge) & collapse_keeps_seam(surface, target, edge)
     order = np.argsort(cost + LENGTH_COST * surface.lengths[edge] ** 2, kind="stable")
-    return Collapses(*(take(rows, order) for rows in (ends, position, cost, allowed, folds)))
+    return Collapses(ends[order], position[order], cost[order], allowed[order], folds[order])
 
 
 def collapse(

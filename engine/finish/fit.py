@@ -52,7 +52,7 @@ def _along_normals(fitting: Fitting, trust: Floats) -> Equations:
         weighted = trust * terms[i]
         for j in range(i, 4):
             moments[:, j, i] = np.bincount(fitting.face, weighted * terms[j], count)
-    # Only the lower triangle is read. Its last entry is not used, but must keep it definite.
+    # Each column of the factor is an equation. The last is not used, and only has to exist.
     rows = np.linalg.cholesky(moments + np.diag([1e-9, 1e-9, 1e-9, 1e30]))[:, :, :3]
     rows, face = rows.swapaxes(1, 2).reshape(-1, 4), np.arange(3 * count) // 3
     normals = take(surface.face_normals, face)

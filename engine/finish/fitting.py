@@ -1,6 +1,6 @@
 """A mesh together with each point's nearest spot on it, which is followed through every edit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,7 @@ LEAST_COST = 1.5e-4
 BARE_WEIGHT = 3.0  # Few spots are probed, and only their excess counts.
 RIVAL, RIVAL_REACH = 0.3, 0.4
 COMPANY = 0.5
-AGREEMENT = 0.5  # The cosine between a point's normal and its face's
+AGREEMENT = 0.5
 
 
 @dataclass(frozen=True)
@@ -42,19 +42,30 @@ class Fitting:
         return max(LEAST_TOLERANCE, TOLERANCE * float(sample[len(sample) // 2]))
 
     @cached_property
+    def agreement(self) -> Floats:
+        """The cosine between each point's normal and its face's."""
+        target = self.target
+        return dot(target.facing, take(self.surface.face_normals, self.face)) / target.normal_weight
+
+    @cached_property
     def pulls(self) -> Mask:
         """False for strays, and for points of another layer than the one that the face lies on."""
-        target, distance, pulls = self.target, self.distance, np.ones(len(self.face), bool)
+        pulls = ~self._is_stray
+        return pulls if self.target.cloud.normals is None else pulls & (self.agreement > 0)
+
+    @cached_property
+    def _is_stray(self) -> Mask:
+        """Whether a far point has a nearer rival for its spot, or no company."""
+        target, distance, is_stray = self.target, self.distance, np.zeros(len(self.face), bool)
         if len(off := np.flatnonzero(distance > 2 * self.tolerance)):
             gap, rival = target.cloud.tree.query(self.spots(off), distance_upper_bound=RIVAL_REACH)
             is_nearer = distance.take(rival, mode="clip") < RIVAL * distance[off]
-            pulls[off] = ~(np.isfinite(gap) & is_nearer)
-        if len(far := off[pulls[off] & (distance[off] > 3 * self.tolerance)]):
+            is_stray[off] = np.isfinite(gap) & is_nearer
+        if len(far := off[~is_stray[off] & (distance[off] > 3 * self.tolerance)]):
             company = point_tree(take(target.points, off))
-            pulls[far] = company.query(take(target.points, far), [3])[0][:, 0] < COMPANY
-        if target.cloud.normals is not None:
-            pulls &= dot(target.facing, take(self.surface.face_normals, self.face)) > 0
-        return pulls
+            gap = company.query(take(target.points, far), [3], distance_upper_bound=COMPANY)[0]
+            is_stray[far] = np.isinf(gap[:, 0])
+        return is_stray
 
     @cached_property
     def counts(self) -> Indices:
@@ -105,6 +116,13 @@ class Fitting:
         )
         return Fitting(surface, self.target, face, weights, heights)
 
+    def recut(self, faces: Indices) -> "Fitting":
+        """With other faces on the same vertices. Strays stay strays."""
+        recut = self.edited(replace(self.surface, faces=faces))
+        if "_is_stray" in vars(self):
+            vars(recut)["_is_stray"] = self._is_stray
+        return recut
+
 
 def match(surface: Surface, target: Target, rng: np.random.Generator) -> Fitting:
     """Searches the whole mesh for every point."""
@@ -115,8 +133,7 @@ def match(surface: Surface, target: Target, rng: np.random.Generator) -> Fitting
 def rematch(fitting: Fitting, rng: np.random.Generator) -> Fitting:
     """Searches again for the points that may have been followed to the wrong place."""
     surface, target = fitting.surface, fitting.target
-    cosines = dot(target.facing, take(surface.face_normals, fitting.face)) / target.normal_weight
-    is_doubtful = (fitting.distance > fitting.tolerance) | (cosines < AGREEMENT)
+    is_doubtful = (fitting.distance > fitting.tolerance) | (fitting.agreement < AGREEMENT)
     return _searched(surface, target, fitting.face.copy(), is_doubtful, rng)
 
 

@@ -1,7 +1,5 @@
 """Turns an edge to join the other two corners of its faces, where that suits the cloud better."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..geometry import (
@@ -53,7 +51,7 @@ def with_flips(fitting: Fitting, pair: Indices, turned: Indices) -> tuple[Fittin
         return fitting, chosen
     faces = fitting.surface.faces.copy()
     faces[pair[chosen]] = turned[chosen]
-    return fitting.edited(replace(fitting.surface, faces=faces)), chosen
+    return fitting.recut(faces), chosen
 
 
 def flippable(fitting: Fitting) -> tuple[Indices, Indices]:

@@ -7,7 +7,7 @@ vertices regardless, fit again, and keep the result if it is as good.
 import numpy as np
 
 from .collapse import collapse, rate_collapses
-from .fit import fit_vertices, settle
+from .fit import settle
 from .fitting import Fitting
 from .flip import FOLDED
 from .simplify import cheap_share, simplify
@@ -19,7 +19,7 @@ BOLD_LOSS = 0.7
 PLAIN = 64  # Vertices
 LEFTOVER_COST, LEFTOVER_LOSS = 1000, 3.5
 TRIES = 3
-HOPELESS = 12  # Fitting again never wins back a loss of this many times what is allowed.
+HOPELESS = 12  # Fitting again hardly ever wins back this many times the allowed loss.
 
 
 def without_noise(fitting: Fitting, rng: np.random.Generator) -> Fitting:
@@ -70,7 +70,7 @@ def _if_as_good(plainer: Fitting, fitting: Fitting, most_loss: float) -> Fitting
 
     if lost(plainer) > HOPELESS * allowed:
         return None
-    plainer = settle(fit_vertices(plainer))
+    plainer = settle(plainer)
     has_new_fold = _fold_count(plainer) > _fold_count(fitting)
     return None if has_new_fold or lost(plainer) > allowed else plainer
 

@@ -8,6 +8,7 @@ from ..surface import Surface
 from ..target import Target
 from .fit import fit_vertices, settle
 from .fitting import Fitting, match, rematch
+from .flip import flip_edges
 from .prune import without_leftovers, without_noise
 from .seam import held, spent
 from .simplify import simplify
@@ -52,7 +53,7 @@ def refine(
         finer = split_edges(fitting, least_gain, int(budget - count) + 1 + int(SPLIT_SHARE * count))
         if finer is not fitting:
             finer, price = simplify(settle(finer), budget, fitting.vertex_cost, rng)
-        finer = settle(finer)
+        finer = fit_vertices(flip_edges(finer))  # So few collapses leave the vertices in place.
         gain = 1 - finer.misfit / fitting.misfit
         fitting = finer if gain > ROW_PRICE * keeps_rows else fitting
         if fitting is not finer or gain < LEAST_PROGRESS:

@@ -17,7 +17,7 @@ def nearest_spots(
 ) -> tuple[Indices, Floats, Floats]:
     """Each point's face, barycentric weights on it, and distance, which is negative behind it.
 
-    `facing` is the points' normals, as long as the distance that a face turned away counts as.
+    `facing` is the points' normals, as lengths. A face turned away counts as that much further.
     """
     planes = surface.planes
     margins, heights = planes.project(points, face)

@@ -9,6 +9,7 @@ from ..geometry import Floats, Indices, dot, length, sum_rows
 from ..repair.surgery import cut_out
 from ..surface import CROSSING_MARGIN, Surface
 from .collapse import collapse, rate_collapses
+from .fit import fit_vertices
 from .fitting import Fitting, match
 from .seam import held, spent, surgery_keeps_seam
 
@@ -31,6 +32,8 @@ def untangle(fitting: Fitting, rng: np.random.Generator, keeps_faces: bool = Fal
             if not (count := len(fitting.surface.crossings)):
                 return fitting
             tried = remedy(fitting, rng)
+            if not len(tried.surface.crossings) and tried.misfit >= limit:
+                tried = without_new_tangles(tried.surface, fit_vertices(tried))
             if len(tried.surface.crossings) <= count and tried.misfit < limit:
                 fitting = tried
         if len(fitting.surface.crossings) == before:

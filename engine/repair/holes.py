@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry import Indices, cross, length, unit
+from ..geometry import Floats, Indices, cross, length, unit
 from ..spatial.rays import spread_axes, visible
 from ..surface import Surface
 from ..target import REACH, Target
@@ -25,10 +25,10 @@ def torn_share(surface: Surface, target: Target) -> float:
     border = np.flatnonzero(surface.twins < 0)
     start, end = surface.tips(border)
     outward = unit(cross(end - start, surface.face_normals[border // 3]))
-    beyond = (start + end) / 2 + 2 * REACH * outward
-    torn = np.flatnonzero(target.supports(beyond))
+    middle: Floats = (start + end) / 2
+    torn = np.flatnonzero(target.supports(middle + 2 * REACH * outward))
     if len(torn):  # A hidden surface may well be incomplete.
-        just_beyond = (start + end)[torn] / 2 + 0.1 * outward[torn]
+        just_beyond = middle[torn] + 0.1 * outward[torn]
         torn = torn[visible(just_beyond, surface.vertices, surface.faces, spread_axes(6), 0.01)]
     return float(length(end - start)[torn].sum()) / target.cloud.cells
 

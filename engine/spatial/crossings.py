@@ -33,8 +33,9 @@ def crossing_pairs(
     def straddles(height: Floats, by: float) -> Mask:
         return (height.min(axis=1) < -by) & (height.max(axis=1) > by)
 
+    found: list[Indices] = [np.empty(0, np.int64)]
     # Two chosen faces find each other, and only the earlier one keeps the pair.
-    turn, found = np.full(len(faces), len(chosen)), [np.empty(0, np.int64)]
+    turn = np.full(len(faces), len(chosen))
     turn[chosen] = np.arange(len(chosen))
     for query, other in _touching_boxes(vertices, faces, chosen):
         kept = np.flatnonzero(query < turn[other])

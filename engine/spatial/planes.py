@@ -6,6 +6,7 @@ import numpy as np
 
 from ..geometry import Floats, Indices, cross, dot, length, take, unit
 
+CHUNK = 4096  # Points whose planes stay in the cache
 NEXT = np.array([1, 2, 0])
 LEAST_CROSS = 1e-12  # A face with less area has no plane,
 NOWHERE = 1e6  # and every point counts as this far outside it.
@@ -42,9 +43,12 @@ class Planes:
 
     def project(self, points: Floats, face: Indices) -> tuple[Floats, Floats]:
         """The (n, 3) margins inside the sides, and the heights."""
-        planes = take(self._planes, face)
-        local = np.einsum("nck,nk->nc", planes[..., :3], points)
-        local += planes[..., 3]
+        local = np.empty((len(face), 4), order="F")
+        for start in range(0, len(face), CHUNK):
+            rows = slice(start, start + CHUNK)
+            planes = take(self._planes, face[rows])
+            np.einsum("nck,nk->nc", planes[..., :3], points[rows], out=local[rows])
+            local[rows] += planes[..., 3]
         return local[:, :3], local[:, 3]
 
     def weights(self, margins: Floats, face: Indices) -> Floats:

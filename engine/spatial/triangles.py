@@ -11,7 +11,7 @@ def nearest_on_faces(points: Floats, vertices: Floats, faces: Indices) -> tuple[
     """For point i and face i: the squared distance, and the spot's (n, 3) barycentric weights."""
     # Coordinates first: arithmetic on long contiguous rows is several times faster.
     columns = np.ascontiguousarray(vertices.T)
-    a, b, c = (columns.take(corner, axis=1) for corner in faces.T)
+    a, b, c = (columns.take(corner, axis=1, mode="wrap") for corner in faces.T)
     u, v, p = b - a, c - a, points.T - a
     uu, uv, vv, pu, pv = (
         np.einsum("kn,kn->n", x, y) for x, y in ((u, u), (u, v), (v, v), (p, u), (p, v))
