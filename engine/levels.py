@@ -109,9 +109,9 @@ def _mesh(
 def _plain_mesh(attempt: Attempt, surface: Surface, warnings: list[str]) -> Mesh:
     cloud = attempt.cloud
     return Mesh(
-        vertices=cloud.to_source(surface.vertices),
-        normals=surface.normals,
-        faces=surface.faces,
+        vertices=np.ascontiguousarray(cloud.to_source(surface.vertices)),
+        normals=np.ascontiguousarray(surface.normals),
+        faces=np.ascontiguousarray(surface.faces),
         warnings=[*cloud.warnings, *warnings],
         error=attempt.quality.error * cloud.spacing,
         coverage=attempt.quality.coverage,

@@ -44,7 +44,7 @@ def vertex_colours(
     colours, is_known = _spread(surface, colours, is_known)
     if not is_known.all():
         colours[~is_known] = light[nearest(points, 1, of=surface.vertices[~is_known])[1][:, 0]]
-    return to_srgb(colours)
+    return np.ascontiguousarray(to_srgb(colours))
 
 
 def _spread(surface: Surface, colours: Floats, is_known: Mask) -> tuple[Floats, Mask]:
