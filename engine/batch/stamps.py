@@ -30,7 +30,7 @@ def stamp(path: Path) -> Stamp:
 
 def model_identity(folder: Path) -> list[str]:
     """Changes with the model's files, but not with their place."""
-    files = sorted([*folder.glob("config.*"), *folder.glob("model.*"), *folder.glob("sculptor/*")])
+    files = sorted([*folder.glob("config.*"), *folder.glob("model.*")])
     return [
         _digest(path) if size < LARGEST_HASHED_MODEL else f"{size} {path.stat().st_mtime_ns}"
         for path in files

@@ -9,16 +9,22 @@ from .cutouts import Cutouts, on_plain
 from .layout import LAYER_DEPTH, LAYERS, NEAREST, RAYS, SLICES
 from .sculptor import Guess, Sculptor
 
-BLEND = 0.0
+BLEND = 0.5
+# Shifts in rays, and whether it is mirrored. Their mean is free of the ripple of the cells.
+LOOKS = (-3, -1, False), (-1, 3, True), (1, -3, True), (3, 1, False)
 
 
 def sculpt(sculptor: Sculptor, dino: Dino, colours: Tensor, cover: Tensor) -> Tensor:
     """(RAYS, RAYS, LAYERS) chances of being inside, from (1, 3 or 1, SIZE, SIZE) maps."""
     row, column = (F.max_pool2d(cover, 2)[0, 0] > 0).nonzero().T
-    # The object's mirror image gives a second opinion.
-    pictures, covers = (torch.cat([m, m.flip(3)]) for m in (on_plain(colours, cover), cover))
-    rays = row * RAYS + torch.stack([column, RAYS - 1 - column])
-    guesses = sculptor(Cutouts.read(dino, pictures, covers), rays)
+    maps, rays = [], []
+    for down, across, is_mirrored in LOOKS:
+        seen = torch.cat([on_plain(colours, cover), cover], 1).roll((2 * down, 2 * across), (2, 3))
+        columns = (column + across) % RAYS
+        # Another order of the colours makes the mirror image a little less alike.
+        maps.append(seen[:, [2, 1, 0, 3]].flip(3) if is_mirrored else seen)
+        rays.append((row + down) % RAYS * RAYS + (RAYS - 1 - columns if is_mirrored else columns))
+    guesses = sculptor(Cutouts.read(dino, *torch.cat(maps).split([3, 1], 1)), torch.stack(rays))
     volume = colours.new_zeros(RAYS, RAYS, LAYERS)
     volume[row, column] = inside_of(Guess(*(values.mean(0) for values in guesses)))
     return volume
