@@ -8,7 +8,7 @@ from scipy import ndimage
 from ...geometry import Floats, Mask
 from .layout import LAYERS, RAYS, SIZE
 
-BLUR = (0.9, 0.9, 0.8)  # In rays and layers
+BLUR = (1.6, 1.6, 0.8)  # In rays and layers
 TINY = 1e-12
 LEAST_SEEN = 0.002  # A separate piece must make this share of the silhouette.
 

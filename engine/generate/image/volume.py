@@ -9,7 +9,7 @@ from .cutouts import Cutouts, on_plain
 from .layout import LAYER_DEPTH, LAYERS, NEAREST, RAYS, SLICES
 from .sculptor import Guess, Sculptor
 
-BLEND = 0.5
+LAYERS_SHARE = 0.5  # The ends keep thin parts thin, and the layers are smoother.
 # Shifts in rays, and whether it is mirrored. Their mean is free of the ripple of the cells.
 LOOKS = (-3, -1, False), (-1, 3, True), (1, -3, True), (3, 1, False)
 
@@ -39,4 +39,4 @@ def inside_of(guess: Guess) -> Tensor:
     between = (half + 0.5 - beyond.abs()).clamp(0, 1)
     place = ((beyond / half + 1) * (SLICES / 2)).long().clamp(0, SLICES - 1)
     inside = between * guess.slices.sigmoid().gather(1, place)
-    return inside.lerp(guess.layers.sigmoid(), BLEND)
+    return inside.lerp(guess.layers.sigmoid(), LAYERS_SHARE)
