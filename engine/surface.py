@@ -172,7 +172,7 @@ class Surface:
 
     def scatter(self, count: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
         """About `count` spots, at least one on each face: their faces and positions."""
-        share = self.areas / max(self.areas.sum(), 1e-30)
+        share = self.areas / max(float(self.areas.sum()), 1e-30)
         face = np.repeat(np.arange(len(share)), 1 + (share * count).astype(int))
         weights = rng.dirichlet(np.ones(3), len(face))
         return face, blend(take(self.corners, face), weights)

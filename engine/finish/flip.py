@@ -59,8 +59,8 @@ def flippable(fitting: Fitting) -> tuple[Indices, Indices]:
     surface = fitting.surface
     quads = surface.quads_round(surface.inner_edges)
     turned, d, c = quads[:, [[0, 1, 3], [2, 3, 1]]], quads[:, 1], quads[:, 3]
-    free = (c != d) & ~surface.are_joined(c, d) & flip_keeps_seam(surface, fitting.target, turned)
-    free = np.flatnonzero(free)
+    is_new = (c != d) & ~surface.are_joined(c, d)
+    free = np.flatnonzero(is_new & flip_keeps_seam(surface, fitting.target, turned))
     return surface.inner_edges[free], take(turned, free)
 
 
