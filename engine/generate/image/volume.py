@@ -17,9 +17,9 @@ LOOKS = (-3, -1, False), (-1, 3, True), (1, -3, True), (3, 1, False)
 def sculpt(sculptor: Sculptor, dino: Dino, colours: Tensor, cover: Tensor) -> Tensor:
     """(RAYS, RAYS, LAYERS) chances of being inside, from (1, 3 or 1, SIZE, SIZE) maps."""
     row, column = (F.max_pool2d(cover, 2)[0, 0] > 0).nonzero().T
-    maps, rays = [], []
+    cut_out, maps, rays = torch.cat([on_plain(colours, cover), cover], 1), [], []
     for down, across, is_mirrored in LOOKS:
-        seen = torch.cat([on_plain(colours, cover), cover], 1).roll((2 * down, 2 * across), (2, 3))
+        seen = cut_out.roll((2 * down, 2 * across), (2, 3))
         columns = (column + across) % RAYS
         # Another order of the colours makes the mirror image a little less alike.
         maps.append(seen[:, [2, 1, 0, 3]].flip(3) if is_mirrored else seen)
